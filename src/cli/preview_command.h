@@ -1,0 +1,9 @@
+#pragma once
+
+#include "cli/commands.h"
+
+namespace tablepub {
+
+int run_preview(const Invocation& invocation);
+
+}  // namespace tablepub

@@ -1,0 +1,89 @@
+#include "cli/terminal.h"
+
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+#include <cstdio>
+
+#include "core/error.h"
+#include "core/text.h"
+
+namespace tablepub {
+namespace {
+
+std::atomic<Progress*> watched = nullptr;
+
+void on_signal(int /*signal*/) {
+  if (Progress* progress = watched) progress->stop = true;
+}
+
+}  // namespace
+
+void print_data(std::string_view text) {
+  if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size() || std::fflush(stdout) != 0)
+    fail_errno("write", "standard output");
+}
+
+void print_message(std::string_view text) { std::fwrite(text.data(), 1, text.size(), stderr); }
+
+void print_notes(std::span<const std::string> notes) {
+  for (const std::string& note : notes) print_message(fmt::format("note: {}\n", note));
+}
+
+std::string size_text(int64_t bytes) {
+  if (bytes < 1000) return counted(bytes, "byte");
+  auto size = static_cast<double>(bytes) / 1000;
+  std::string_view prefixes = "kMGT";
+  for (; size >= 1000 && prefixes.size() > 1; prefixes.remove_prefix(1)) size /= 1000;
+  return fmt::format("{:.1f} {}B", size, prefixes[0]);
+}
+
+Watch::Watch(bool show_progress) {
+  watched = &progress;
+  struct sigaction action{};
+  action.sa_handler = on_signal;
+  action.sa_flags = SA_RESTART;
+  for (const int signal : {SIGINT, SIGTERM}) sigaction(signal, &action, nullptr);
+  // A file size limit then fails the write, as a full disk does, instead of killing the process.
+  std::signal(SIGXFSZ, SIG_IGN);
+  progress.announce = [this](const std::string& text) {
+    erase();
+    print_message(text + '\n');
+  };
+  if (!show_progress || isatty(STDERR_FILENO) == 0) return;
+  painter_ = std::jthread([this](const std::stop_token& ended) {
+    std::condition_variable_any sleeper;
+    std::unique_lock lock(mutex_);
+    while (!sleeper.wait_for(lock, ended, std::chrono::milliseconds(150), [&] { return ended.stop_requested(); }))
+      draw();
+  });
+}
+
+Watch::~Watch() {
+  painter_ = {};
+  erase();
+  watched = nullptr;
+}
+
+void Watch::draw() {
+  constexpr int64_t kBar = 24;
+  const int64_t total = std::max<int64_t>(1, progress.bytes_total);
+  const int64_t done = std::min<int64_t>(progress.bytes_done, total);
+  const std::string line =
+      fmt::format("[{:{}}] {:3}%  {}  {}", std::string(done * kBar / total, '#'), kBar, done * 100 / total,
+                  counted(progress.rows, "row"), progress.stop ? "stopping" : progress.phase.load());
+  winsize window{};
+  const size_t width =
+      ioctl(STDERR_FILENO, TIOCGWINSZ, &window) == 0 && window.ws_col > 0 ? window.ws_col - 1 : line.size();
+  print_message(fmt::format("\r{}\033[K", line.substr(0, width)));
+  drawn_ = true;
+}
+
+void Watch::erase() {
+  const std::scoped_lock lock(mutex_);
+  if (std::exchange(drawn_, false)) print_message("\r\033[K");
+}
+
+}  // namespace tablepub

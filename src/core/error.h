@@ -1,0 +1,68 @@
+#pragma once
+
+#include <arrow/result.h>
+#include <fmt/format.h>
+
+#include <cstdint>
+#include <optional>
+#include <stdexcept>
+#include <string>
+#include <utility>
+
+namespace tablepub {
+
+// Where in the input something is. Text files count lines; others count rows.
+struct Place {
+  std::string file;
+  int64_t line = 0;
+  int64_t row = 0;
+  std::string column;
+  std::optional<std::string> value;
+
+  std::string describe() const;
+};
+
+// Anything that ends a job. The kind decides the exit status.
+class Error : public std::runtime_error {
+ public:
+  enum class Kind : uint8_t { kFailed, kUsage, kPartial, kCancelled };
+
+  Error(Kind kind, const std::string& message) : std::runtime_error(message), kind_(kind) {}
+  Error(Place place, const std::string& why);
+
+  Kind kind() const { return kind_; }
+  const Place& place() const { return place_; }
+
+ private:
+  Kind kind_ = Kind::kFailed;
+  Place place_;
+};
+
+// Thrown when the input contradicts what its first rows suggested. The job scans all of it and starts again.
+struct GuessWrong : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+template <class... Args>
+[[noreturn]] void fail(fmt::format_string<Args...> message, Args&&... args) {
+  throw Error(Error::Kind::kFailed, fmt::format(message, std::forward<Args>(args)...));
+}
+
+template <class... Args>
+[[noreturn]] void wrong_usage(fmt::format_string<Args...> message, Args&&... args) {
+  throw Error(Error::Kind::kUsage, fmt::format(message, std::forward<Args>(args)...));
+}
+
+// Fails with errno's explanation: "cannot VERB PATH: ...".
+[[noreturn]] void fail_errno(std::string_view verb, std::string_view path);
+
+// Turn Arrow's statuses into errors. `subject` names what was being worked on.
+void check(const arrow::Status& status, std::string_view subject = {});
+
+template <class T>
+T unwrap(arrow::Result<T> result, std::string_view subject = {}) {
+  if (!result.ok()) check(result.status(), subject);
+  return std::move(result).ValueUnsafe();
+}
+
+}  // namespace tablepub

@@ -1,0 +1,88 @@
+#include "drives/local/local_drive.h"
+
+#include <arrow/io/file.h>
+#include <glob.h>
+
+#include <algorithm>
+
+#include "core/error.h"
+#include "core/text.h"
+#include "drives/local/file.h"
+#include "drives/local/local_workspace.h"
+
+namespace tablepub {
+namespace {
+
+std::vector<std::string> glob_one_level(const std::string& pattern) {
+  glob_t found{};
+  const std::unique_ptr<glob_t, decltype(&globfree)> owner(&found, &globfree);
+  // A folder that cannot be read must not pass for one without matches.
+  const auto on_error = [](const char* /*path*/, int error) { return error == ENOENT || error == ENOTDIR ? 0 : 1; };
+  const int result = ::glob(pattern.c_str(), GLOB_BRACE | GLOB_TILDE, on_error, &found);
+  if (result != 0 && result != GLOB_NOMATCH) fail_errno("list", pattern);
+  return {found.gl_pathv, found.gl_pathv + found.gl_pathc};
+}
+
+class LocalDrive : public Drive {
+ public:
+  std::optional<Entry> stat(const std::string& path) const override {
+    using namespace std::chrono;
+    struct stat status{};
+    if (::stat(path.empty() ? "." : path.c_str(), &status) != 0) {
+      if (errno != ENOENT && errno != ENOTDIR) fail_errno("look at", path);
+      return std::nullopt;
+    }
+    const auto kind = S_ISDIR(status.st_mode)   ? Entry::Kind::kFolder
+                      : S_ISREG(status.st_mode) ? Entry::Kind::kFile
+                                                : Entry::Kind::kStream;
+    return Entry{path, kind, status.st_size,
+                 Instant(seconds(status.st_mtim.tv_sec) + microseconds(status.st_mtim.tv_nsec / 1000)),
+                 fmt::format("{:x}:{:x}", status.st_dev, status.st_ino)};
+  }
+
+  std::vector<Entry> list(const std::string& folder) const override {
+    std::vector<Entry> files;
+    const fs::path top = folder.empty() ? "./" : folder;
+    if (!stat(top)) return files;
+    std::error_code error;
+    for (fs::recursive_directory_iterator entry(top, error); !error && entry != fs::end(entry);
+         entry.increment(error)) {
+      const std::string name = entry->path().filename();
+      if (name.starts_with('.') || name == "lost+found") entry.disable_recursion_pending();
+      auto file = stat(folder + entry->path().native().substr(top.native().size()));
+      if (file && file->kind == Entry::Kind::kFile) files.push_back(std::move(*file));
+    }
+    if (error) fail("cannot list {}: {}", top.string(), error.message());
+    std::ranges::sort(files, {}, &Entry::path);
+    return files;
+  }
+
+  // `**/` stands for any number of folders.
+  std::vector<std::string> glob(const std::string& pattern) const override {
+    const size_t deep = pattern.find("**/");
+    if (deep == std::string::npos) return glob_one_level(pattern);
+    std::vector<std::string> paths;
+    for (std::string folders = pattern.substr(0, deep); folders.empty() || !glob_one_level(folders).empty();
+         folders += "*/") {
+      std::ranges::move(glob(folders + pattern.substr(deep + 3)), std::back_inserter(paths));
+    }
+    return paths;
+  }
+
+  std::shared_ptr<arrow::io::RandomAccessFile> open(const std::string& path) const override {
+    return unwrap(arrow::io::ReadableFile::Open(path), "cannot read " + path);
+  }
+
+  std::unique_ptr<Workspace> claim(const Claim& claim, Context& context) const override {
+    return make_local_workspace(claim, context);
+  }
+};
+
+}  // namespace
+
+const Drive& local_drive() {
+  static const LocalDrive kDrive;
+  return kDrive;
+}
+
+}  // namespace tablepub

@@ -1,0 +1,9 @@
+#pragma once
+
+#include "drives/drive.h"
+
+namespace tablepub {
+
+const Drive& local_drive();
+
+}  // namespace tablepub

@@ -1,0 +1,106 @@
+#include "formats/csv/dialect_sniffer.h"
+
+#include <algorithm>
+#include <map>
+
+#include "core/types.h"
+#include "formats/csv/cell_cutter.h"
+#include "formats/csv/chunker.h"
+
+namespace tablepub {
+namespace {
+
+// How a dialect reads the head.
+struct Trial {
+  Dialect dialect;
+  double evenness = 0;  // The share of rows with the commonest width above one, and a bonus if the first has it.
+  size_t width = 1;
+  size_t faults = 0;
+  bool all_spaced = true;
+  bool every_row_quotes = true;
+};
+
+Trial try_dialect(std::string_view head, bool whole, const Dialect& dialect) {
+  Trial trial{.dialect = dialect};
+  const Split split = split_csv(head, dialect, kSniffedRows);
+  const CellCutter cutter(head, split, dialect);
+  trial.faults = split.ends_in_quotes && (whole || split.rows.empty()) ? 1 : 0;
+  std::map<size_t, int> widths;
+  size_t first_width = 0;
+  int rows = 0;
+  for (const CsvRow& row : split.rows) {
+    if (row.end == row.begin) continue;
+    if (rows++ == 0) first_width = row.cells;
+    trial.faults += row.malformed ? 1 : 0;
+    if (row.cells > 1) ++widths[row.cells];
+    bool quotes = false;
+    for (size_t i = 0; i < std::min<size_t>(row.cells, kMaxColumns); ++i) {
+      const std::string_view cell = cutter.raw(row, i);
+      trial.all_spaced &= i == 0 || cell.empty() || cell[0] == ' ';
+      quotes |= cell.starts_with(dialect.quote);
+    }
+    trial.every_row_quotes &= quotes;
+  }
+  int most = 0;
+  for (const auto& [width, count] : widths) {
+    if (count >= most) std::tie(trial.width, most) = std::pair(width, count);
+  }
+  const double share = rows == 0 ? 0 : static_cast<double>(most) / rows;
+  if (first_width > 1 || share > 0.5) trial.evenness = share + (first_width >= trial.width ? 0.5 : 0);
+  trial.all_spaced &= most > 0;
+  return trial;
+}
+
+bool has_pair(std::string_view head, char first, char second) { return head.contains(std::string{first, second}); }
+
+Trial best_quoting(std::string_view head, bool whole, const ReadOptions& options, char delimiter) {
+  Dialect dialect{.delimiter = delimiter, .quote = options.quote.value_or('"'), .escape = options.escape.value_or(0)};
+  if (dialect.escape == dialect.quote) dialect.escape = 0;
+  dialect.escapes_outside_quotes = dialect.escape != 0;
+  dialect.space_after_delimiter = delimiter != ' ' && has_pair(head, delimiter, ' ');
+  Trial best = try_dialect(head, whole, dialect);
+  if (dialect.space_after_delimiter && !best.all_spaced) {
+    dialect.space_after_delimiter = false;
+    best = try_dialect(head, whole, dialect);
+  }
+  if (!options.escape && best.faults > 0 && has_pair(head, '\\', dialect.quote)) {
+    dialect.escape = '\\';
+    if (const Trial escaped = try_dialect(head, whole, dialect); escaped.faults == 0) return escaped;
+  }
+  // Apostrophes are common in text, so they are quotes only if every row uses them so, or the table needs it.
+  if (!options.quote && (head.starts_with('\'') || has_pair(head, delimiter, '\'')) &&
+      !has_pair(head, delimiter, '"')) {
+    dialect = best.dialect;
+    dialect.quote = '\'';
+    const Trial single = try_dialect(head, whole, dialect);
+    const bool needed = single.evenness >= 1.5 && best.evenness < 1.5;
+    if (single.faults == 0 && (single.every_row_quotes || needed)) return single;
+  }
+  return best;
+}
+
+bool better(const Trial& trial, const Trial& than) {
+  if (trial.evenness == 0) return false;
+  if (than.evenness == 0 || trial.faults != than.faults) return than.evenness == 0 || trial.faults < than.faults;
+  // Decimal commas can at most double the cells of a row.
+  return trial.evenness > than.evenness || (trial.evenness == than.evenness && trial.width > 2 * than.width);
+}
+
+}  // namespace
+
+Dialect sniff_dialect(std::string_view head, bool whole, const ReadOptions& options, char usual) {
+  if (options.delimiter) return best_quoting(head, whole, options, *options.delimiter).dialect;
+  const Trial fallback = best_quoting(head, whole, options, usual);
+  if (usual != ',' && fallback.evenness > 0) return fallback.dialect;
+  // The rarer a character is in text, the earlier it stands, and so wins a tie.
+  Trial best{.dialect = fallback.dialect};
+  for (const char delimiter : {'\t', ';', '|', ','}) {
+    if (!head.contains(delimiter)) continue;
+    const Trial trial = delimiter == usual ? fallback : best_quoting(head, whole, options, delimiter);
+    // A file called .tsv has one column unless even its header says otherwise.
+    if (better(trial, best) && (usual == ',' || trial.evenness >= 1.5)) best = trial;
+  }
+  return best.dialect;
+}
+
+}  // namespace tablepub

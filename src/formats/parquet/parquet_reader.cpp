@@ -1,0 +1,205 @@
+#include "formats/parquet/parquet_reader.h"
+
+#include <arrow/array/concatenate.h>
+#include <arrow/array/util.h>
+#include <arrow/chunked_array.h>
+#include <arrow/compute/cast.h>
+#include <arrow/util/key_value_metadata.h>
+#include <parquet/arrow/reader.h>
+#include <parquet/column_reader.h>
+#include <parquet/file_reader.h>
+
+#include "formats/text/column_formatter.h"
+#include "formats/text/convert.h"
+#include "formats/text/json_text.h"
+
+namespace tablepub {
+namespace {
+
+// Arrow has several layouts for one kind of value. The rest of tablepub knows one of each.
+Type plain_type(const Type& type) {
+  using Id = arrow::Type;
+  const auto plain_field = [](const auto& field) { return field->WithType(plain_type(field->type())); };
+  switch (type->id()) {
+    case Id::DICTIONARY: return plain_type(static_cast<const arrow::DictionaryType&>(*type).value_type());
+    case Id::LARGE_STRING:
+    case Id::STRING_VIEW: return arrow::utf8();
+    case Id::LARGE_BINARY:
+    case Id::BINARY_VIEW: return arrow::binary();
+    case Id::HALF_FLOAT: return arrow::float32();
+    case Id::DATE64: return arrow::date32();
+    case Id::DECIMAL32:
+    case Id::DECIMAL64: {
+      const auto& decimal = static_cast<const arrow::DecimalType&>(*type);
+      return arrow::decimal128(decimal.precision(), decimal.scale());
+    }
+    case Id::LIST:
+    case Id::LARGE_LIST: return arrow::list(plain_field(type->field(0)));
+    case Id::STRUCT:
+      return arrow::struct_(type->fields() | std::views::transform(plain_field) | std::ranges::to<std::vector>());
+    default: return type;
+  }
+}
+
+// An open file, read through all its row groups one batch after another.
+struct Cursor {
+  std::unique_ptr<parquet::arrow::FileReader> file;
+  std::vector<std::unique_ptr<parquet::arrow::ColumnReader>> columns;
+  FileRequest request;
+  Consumer consume;
+  int64_t next_row = 0;
+  int64_t batch_rows = 64;
+};
+
+class ParquetReader : public FileReader {
+ public:
+  explicit ParquetReader(InputFile file) : file_(std::move(file)) {}
+
+  Survey survey(size_t /*sample_bytes*/) override {
+    return guarded([&] {
+      auto reader = open();
+      if (needs_nanos(*reader->parquet_reader())) {
+        int96_unit_ = arrow::TimeUnit::NANO;
+        reader = open();
+      }
+      std::shared_ptr<arrow::Schema> schema;
+      check(reader->GetSchema(&schema), file_.name);
+      Survey survey;
+      for (const auto& field : schema->fields()) {
+        const std::string comment = field->metadata() ? field->metadata()->Get("comment").ValueOr("") : "";
+        survey.fields.push_back({.name = field->name(), .comment = comment, .type = plain_type(field->type())});
+      }
+      survey.rows = rows_ = reader->parquet_reader()->metadata()->num_rows();
+      return survey;
+    });
+  }
+
+  std::function<Work()> read(FileRequest request, Consumer consume) override {
+    auto cursor = std::make_shared<Cursor>(guarded([&] { return open(); }));
+    for (const auto& item : request.items) {
+      auto& column = cursor->columns.emplace_back();
+      if (item.field) check(cursor->file->GetColumn(static_cast<int>(*item.field), &column), file_.name);
+    }
+    cursor->request = std::move(request);
+    cursor->consume = std::move(consume);
+    return [this, cursor]() -> Work {
+      if (cursor->next_row >= rows_) return nullptr;
+      return [cursor, batch = guarded([&] { return decode(*cursor); })]() mutable {
+        convert(cursor->request, batch);
+        return cursor->consume(std::move(batch));
+      };
+    };
+  }
+
+ private:
+  template <class Action>
+  std::invoke_result_t<Action> guarded(const Action& action) const {
+    try {
+      return action();
+    } catch (const parquet::ParquetException& error) {
+      fail("{} is damaged, cut off or not Parquet: {}", file_.name, error.what());
+    }
+  }
+
+  std::unique_ptr<parquet::arrow::FileReader> open() const {
+    if (file_.size == 0) fail("{} is empty.", file_.name);
+    parquet::ReaderProperties properties;
+    properties.enable_buffered_stream();  // Pages, not whole column chunks, are held in memory.
+    properties.set_page_checksum_verification(true);
+    parquet::ArrowReaderProperties arrow_properties(/*use_threads=*/false);
+    arrow_properties.set_pre_buffer(false);
+    arrow_properties.set_coerce_int96_timestamp_unit(int96_unit_);
+    return unwrap(
+        parquet::arrow::FileReader::Make(arrow::default_memory_pool(),
+                                         parquet::ParquetFileReader::Open(file_.open(), properties), arrow_properties),
+        file_.name);
+  }
+
+  // Arrow reads INT96 times in one unit, and silently cuts or wraps those that do not fit it.
+  bool needs_nanos(parquet::ParquetFileReader& reader) const {
+    constexpr int64_t kJulian1970 = 2'440'588;
+    constexpr int64_t kNanoDays = 106'750;
+    bool precise = false;
+    bool distant = false;
+    const auto metadata = reader.metadata();
+    for (int column = 0; column < metadata->num_columns(); ++column) {
+      if (metadata->schema()->Column(column)->physical_type() != parquet::Type::INT96) continue;
+      std::vector<parquet::Int96> values(4096);
+      std::vector<int16_t> levels(2 * values.size());
+      for (int group = 0; group < metadata->num_row_groups(); ++group) {
+        const auto chunk = std::static_pointer_cast<parquet::Int96Reader>(reader.RowGroup(group)->Column(column));
+        for (int64_t count = 0; chunk->HasNext();) {
+          chunk->ReadBatch(std::ssize(values), levels.data(), &levels[values.size()], values.data(), &count);
+          for (const parquet::Int96& value : std::span(values).first(count)) {
+            precise |= load<uint64_t>(value.value.data()) % 1000 != 0;
+            distant |= std::abs(value.value[2] - kJulian1970) > kNanoDays;
+          }
+        }
+      }
+    }
+    if (precise && distant)
+      fail("{} has both nanoseconds and times outside the years 1678 to 2261. No type holds both.", file_.name);
+    return precise;
+  }
+
+  Batch decode(Cursor& cursor) const {
+    Batch batch;
+    const int64_t count = batch.rows.count = std::min(cursor.batch_rows, rows_ - cursor.next_row);
+    Rows decoded{.count = count};
+    for (const auto& column : cursor.columns) {
+      batch.rows.columns.emplace_back();
+      if (!column) continue;
+      std::shared_ptr<arrow::ChunkedArray> chunks;
+      check(column->NextBatch(count, &chunks), file_.name + " is damaged");
+      if (!chunks || chunks->length() != count)
+        fail("{} is damaged: it has fewer rows than its footer says.", file_.name);
+      const auto array =
+          chunks->num_chunks() == 1 ? chunks->chunk(0) : unwrap(arrow::Concatenate(chunks->chunks()), file_.name);
+      decoded.columns.push_back(batch.rows.columns.back() = array->data());
+    }
+    batch.origins = Origins(file_.name, /*counts_lines=*/false);
+    batch.origins.add(0, cursor.next_row + 1);
+    batch.source_bytes =
+        static_cast<int64_t>(static_cast<double>(file_.size) * static_cast<double>(count) / static_cast<double>(rows_));
+    cursor.next_row += count;
+    // The footer cannot tell how large rows are once decoded, so each batch's size comes from the one before.
+    const int64_t wanted_bytes =
+        std::max<int64_t>(cursor.request.batch_bytes, std::min<int64_t>(std::ssize(cursor.columns) << 13, 8 << 20));
+    cursor.batch_rows =
+        std::clamp<int64_t>(wanted_bytes * count / (decoded.bytes() + 1), 1, std::min<int64_t>(count * 16, 1 << 16));
+    return batch;
+  }
+
+  static void convert(const FileRequest& request, Batch& batch) {
+    batch.original = [columns = batch.rows.columns, first = batch.origins.position(0)](int64_t position) {
+      std::string json;
+      for (const ColumnData& column : columns) {
+        if (column) append_json(json += json.empty() ? '[' : ',', *arrow::MakeArray(column), position - first);
+      }
+      return json + ']';
+    };
+    for (size_t i = 0; i < request.items.size(); ++i) {
+      ColumnData& column = batch.rows.columns[i];
+      if (!column) continue;
+      const CellRules& rules = *request.items[i].rules;
+      if (const Type plain = plain_type(column->type); !plain->Equals(column->type)) {
+        column = unwrap(arrow::compute::Cast(column, plain), rules.column).array();
+      }
+      if (is_text(column->type)) column = bytes_as_text(column, rules, batch);
+      column = convert_column(column, rules, batch);
+    }
+  }
+
+  InputFile file_;
+  int64_t rows_ = 0;
+  arrow::TimeUnit::type int96_unit_ = arrow::TimeUnit::MICRO;
+};
+
+}  // namespace
+
+std::unique_ptr<FileReader> open_parquet(InputFile file, const ReadOptions& /*options*/, Context& /*context*/,
+                                         const FormatChoice& /*choice*/) {
+  return std::make_unique<ParquetReader>(std::move(file));
+}
+
+}  // namespace tablepub

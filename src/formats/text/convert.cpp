@@ -1,0 +1,77 @@
+#include "formats/text/convert.h"
+
+#include <arrow/compute/cast.h>
+#include <arrow/datum.h>
+
+#include "formats/text/column_formatter.h"
+#include "formats/text/column_parser.h"
+#include "formats/text/encoding.h"
+
+namespace tablepub {
+
+ColumnData bytes_as_text(const ColumnData& column, const CellRules& rules, Batch& batch) {
+  const Strings strings(*column);
+  if (column->length > 0) {
+    const std::string_view all(strings.bytes + strings.offsets[0], strings.bytes + strings.offsets[column->length]);
+    const bool valid = valid_utf8_prefix(all) == all.size();
+    for (int64_t row = 0; (!valid || column->type->id() == arrow::Type::BINARY) && row < column->length; ++row) {
+      if (valid_utf8_prefix(strings[row]) < strings[row].size()) {
+        batch.reject(row, rules.column, std::nullopt, "its bytes are not UTF-8 text. Use a binary column.");
+      }
+    }
+  }
+  ColumnData text = column->Copy();
+  text->type = arrow::utf8();
+  return text;
+}
+
+ColumnData convert_column(const ColumnData& column, const CellRules& rules, Batch& batch) {
+  using Id = arrow::Type;
+  const Id::type from = column->type->id();
+  const Id::type to = rules.type->id();
+  const bool tidied = from == Id::STRING && (rules.options->trim || rules.options->null_words);
+  if (!tidied && column->type->Equals(*rules.type)) {
+    // Equal nested types may still name their parts differently.
+    return arrow::is_nested(from) ? unwrap(arrow::internal::GetArrayView(column, rules.type)) : column;
+  }
+  if (from == Id::NA) return null_column(rules.type, column->length);
+  if ((from == Id::FLOAT && to == Id::DOUBLE) || (from == Id::FIXED_SIZE_BINARY && to == Id::BINARY)) {
+    return unwrap(arrow::compute::Cast(column, rules.type), rules.column).array();
+  }
+  if (from == Id::BINARY && to == Id::STRING) return bytes_as_text(column, rules, batch);
+
+  // Only text can be written in another way than ours.
+  const ReadOptions zone_only{.zone = rules.options->zone};
+  const CellRules own{.column = rules.column,
+                      .type = rules.type,
+                      .choice = rules.choice,
+                      .reading = {.mark = '.'},
+                      .options = &zone_only};
+  const auto parser = ColumnParser::make(from == Id::STRING ? rules : own, column->length);
+  ColumnFormatter formatter;
+  constexpr int64_t kTile = 1024;
+  for (int64_t first = 0; first < column->length; first += kTile) {
+    const auto cells = formatter.format(*column, first, std::min(kTile, column->length - first));
+    // A stored string is text whatever it spells, so "NA" is not NULL unless --null says so.
+    for (Cell& cell : cells) {
+      if (cell.quoting == Quoting::kQuoted && !rules.options->null_words && is_usual_null_word(cell.text())) {
+        cell.quoting = Quoting::kLiteral;
+      }
+    }
+    parser->add(cells);
+  }
+  for (Misfit& misfit : parser->misfits) {
+    batch.reject(misfit.row, rules.column, std::move(misfit.value), std::move(misfit.why));
+  }
+  return parser->finish();
+}
+
+ColumnData parse_constant(std::string_view text, const CellRules& rules, std::string_view subject) {
+  Batch batch;
+  batch.rows.count = 1;
+  ColumnData value = convert_column(single_text(text), rules, batch);
+  if (!batch.bad.empty()) wrong_usage("{}: {}", subject, batch.bad[0].why);
+  return value;
+}
+
+}  // namespace tablepub

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <string_view>
+
+#include "core/batch.h"
+#include "formats/text/value_reader.h"
+
+namespace tablepub {
+
+// The column in the type that `rules` name. A value that would change is rejected in `batch`.
+// Values go through their text, so one set of rules decides what fits, whatever the source.
+ColumnData convert_column(const ColumnData& column, const CellRules& rules, Batch& batch);
+
+// A binary column, or one that only claims to be text, as text. Rows that are not UTF-8 are rejected.
+ColumnData bytes_as_text(const ColumnData& column, const CellRules& rules, Batch& batch);
+
+// A one-row column from text that the user typed. `subject` names it if it does not fit.
+ColumnData parse_constant(std::string_view text, const CellRules& rules, std::string_view subject);
+
+}  // namespace tablepub

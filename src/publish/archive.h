@@ -1,0 +1,29 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "core/context.h"
+#include "drives/drive.h"
+
+namespace tablepub {
+
+// For --archive-to: moves the input files away once they are published.
+class Archive {
+ public:
+  // Remembers the files as they are when the job opens them.
+  Archive(const std::vector<std::string>& files, Context& context);
+  // What a job that died after its commit had left to move.
+  static Archive resume(Context& context);
+
+  // Before the commit: makes the folder, and saves the list beside the job's log.
+  void prepare() const;
+  // A file that has changed since it was read stays. One in the archive with the same name is never replaced.
+  void move_files() const;
+
+ private:
+  Context& context_;
+  std::vector<Entry> files_;
+};
+
+}  // namespace tablepub

@@ -1,0 +1,229 @@
+#include "publish/coordinator.h"
+
+#include <algorithm>
+
+#include "core/options.h"
+#include "core/text.h"
+#include "formats/text/column_formatter.h"
+#include "publish/archive.h"
+#include "publish/planner.h"
+#include "publish/rejects.h"
+#include "publish/shaper.h"
+#include "sinks/files/file_target.h"
+#include "sinks/tables/table_target.h"
+#include "sources/file_source.h"
+
+namespace tablepub {
+namespace {
+
+std::unique_ptr<Target> make_target(Context& context) {
+  if (auto database = find_database(context)) return make_table_target(std::move(database), context);
+  return make_file_target(context);
+}
+
+class Coordinator {
+ public:
+  Coordinator(Context& context, Report& report, const std::string& default_rejects_file)
+      : context_(context),
+        job_(context.job()),
+        report_(report),
+        target_(make_target(context)),
+        rejects_file_(job_.rejects.file.empty() ? default_rejects_file : job_.rejects.file) {}
+
+  void run(const std::function<bool()>& record) {
+    report_.target = target_->name();
+    target_->open();
+    check_capabilities(job_.output, target_->capabilities(), report_.target);
+    if (const auto earlier = target_->landed()) {
+      const bool own = *earlier == context_.run().id;
+      context_.note(own ? "an earlier attempt at this job had committed, so nothing is written again."
+                        : fmt::format("job {} has already published with this idempotency key, so nothing is written.",
+                                      *earlier));
+      report_.status = own ? Report::Status::kPublished : Report::Status::kAlreadyPublished;
+      if (own) archive(Archive::resume(context_));
+      return;
+    }
+    for (const std::string& sql : job_.output.pre_sql) run_hook("--pre-sql", sql);
+    TargetState state = target_->describe();
+    std::ignore = choose_action(job_.output, state, target_->capabilities(), report_.target);
+
+    source_ = open_files(context_);
+    const Archive inputs(source_->files(), context_);
+    check_rejects_file();
+    // These strategies judge the input by its types, so guesses will not do.
+    if (!state.columns.empty() &&
+        (job_.output.strategy == Strategy::kExact || job_.output.strategy == Strategy::kApplyNewSchema))
+      source_->settle();
+    stage_until_sure(state);
+    for (const std::string& sql : job_.output.post_sql) run_hook("--post-sql", sql);
+    target_->verify();
+    if (job_.dry_run) {
+      report_.status = Report::Status::kDryRun;
+      return;
+    }
+
+    inputs.prepare();
+    context_.check_stop();
+    context_.progress().phase = "committing";
+    context_.log(Trace::kNormal, "committing");
+    target_->commit();
+    report_.status = Report::Status::kPublished;
+    report_.rows_written = staged_rows_;
+    archive(inputs);
+    if (record()) forget_commit();
+  }
+
+ private:
+  void run_hook(const std::string& option, const std::string& sql) {
+    context_.progress().phase = "running SQL";
+    context_.log(Trace::kNormal, "running " + option);
+    target_->run_hook(option, sql);
+  }
+
+  void check_rejects_file() const {
+    if (job_.rejects.file.empty()) return;
+    const fs::path rejects = fs::weakly_canonical(fs::absolute(job_.rejects.file));
+    const auto is_it = [&](const std::string& path) { return fs::weakly_canonical(fs::absolute(path)) == rejects; };
+    if (is_it(job_.output.to) || std::ranges::any_of(source_->files(), is_it)) {
+      wrong_usage("--rejects {} would overwrite the job's source or destination.", job_.rejects.file);
+    }
+  }
+
+  void stage_until_sure(TargetState& state) {
+    const size_t notes = context_.notes().size();
+    try {
+      stage(state);
+      return;
+    } catch (const GuessWrong& guess) {
+      context_.log(Trace::kNormal, fmt::format("{}; scanning the whole input and starting again", guess.what()));
+    }
+    source_->settle();
+    context_.forget_notes_after(notes);
+    state = target_->describe();
+    stage(state);
+  }
+
+  void stage(const TargetState& state) {
+    const Input input(source_->columns(), context_);
+    Plan& plan =
+        report_.plan.emplace(make_plan(input.columns, job_.output, state, target_->capabilities(), report_.target));
+    const Shaper shaper(input, plan, job_);
+    context_.log(Trace::kNormal, fmt::format("staging for {} of {}", mode_name(plan.action), report_.target));
+    for (const auto& [name, value] : source_->dialect())
+      context_.log(Trace::kVerboseInit, fmt::format("input {}: {}", name, value));
+    for (const Column& column : plan.columns)
+      context_.log(Trace::kVerboseInit, fmt::format("column {}: {}", in_quotes(column.name), type_name(column.type)));
+
+    const auto stager = target_->stage(plan);
+    const ReadPlan read_plan{shaper.wanted(), stager->batch_bytes()};
+    Rejects rejects(context_, rejects_file_);
+    staged_rows_ = report_.rows_read = report_.rows_rejected = report_.rows_skipped = report_.rows_padded = 0;
+    source_->read(read_plan, [&](Batch batch) -> Finish {
+      shaper.shape(batch);
+      Finish write = stager->prepare(batch);
+      log_rows(batch);
+      std::ranges::stable_sort(batch.bad, {}, [](const BadRow& row) { return row.place.line + row.place.row; });
+      const int64_t rows = batch.rows.count;
+      batch.rows = {};
+      batch.original = nullptr;
+      return [&, rows, write = std::move(write), rest = std::move(batch)]() mutable {
+        count(rest, rows);
+        rejects.add(rest.bad);
+        if (write) write();
+      };
+    });
+    for (const auto& notes : {source_->notes(read_plan), input.notes, plan.notes}) {
+      for (const std::string& note : notes) context_.note(note);
+    }
+    rejects.finish(report_.rows_read);
+    note_counts(rejects);
+    context_.progress().phase = "finishing";
+    const Receipt& receipt = report_.receipt.emplace(stager->finish());
+    for (const std::string& sql : receipt.statements) context_.log(Trace::kVerboseInit, sql);
+    check_counts(receipt);
+  }
+
+  void log_rows(const Batch& batch) {
+    for (int64_t row = 0; job_.trace == Trace::kVerboseData && row < batch.rows.count; ++row) {
+      std::vector<std::string> values;
+      for (const ColumnData& column : batch.rows.columns)
+        values.push_back(value_text(*column, row).transform(in_quotes).value_or("NULL"));
+      context_.log(Trace::kVerboseData, fmt::format("{}: {}", batch.origins.place(row).describe(), join(values)));
+    }
+  }
+
+  void count(const Batch& batch, int64_t rows) {
+    staged_rows_ += rows;
+    report_.rows_rejected += std::ssize(batch.bad);
+    report_.rows_skipped += batch.skipped;
+    report_.rows_padded += batch.padded;
+    context_.progress().rows = report_.rows_read += rows + std::ssize(batch.bad) + batch.skipped;
+  }
+
+  void note_counts(const Rejects& rejects) {
+    if (report_.rows_skipped > 0)
+      context_.note(fmt::format("skipped {} without any value.", counted(report_.rows_skipped, "row")));
+    if (report_.rows_padded > 0)
+      context_.note(fmt::format("padded {} with NULL.", counted(report_.rows_padded, "short row")));
+    if (rejects.count() == 0) return;
+    if (!job_.dry_run) report_.rejects_file = rejects.path();
+    context_.note(job_.dry_run
+                      ? fmt::format("would set aside {}.", counted(rejects.count(), "bad row"))
+                      : fmt::format("set aside {} in {}.", counted(rejects.count(), "bad row"), rejects.path()));
+  }
+
+  void check_counts(const Receipt& receipt) const {
+    const Output& output = job_.output;
+    const std::string rows = counted(staged_rows_, "row");
+    if (receipt.rows != staged_rows_)
+      fail("{} took {} of {}, maybe because a trigger ignores some.", report_.target, receipt.rows, rows);
+    if (staged_rows_ == 0 && receipt.replaces_data && !output.allow_empty) {
+      fail("the input has no rows, and would empty {}. If that is meant, pass --allow-empty.", report_.target);
+    }
+    if (staged_rows_ < output.min_rows) fail("the input has {}, fewer than --min-rows {}.", rows, output.min_rows);
+    const int64_t replaced = receipt.rows_replaced.value_or(0);
+    if (output.max_shrink_percent && static_cast<double>(replaced - staged_rows_) * 100 >
+                                         *output.max_shrink_percent * static_cast<double>(replaced)) {
+      fail("{} would replace {}, which shrinks the target by more than --max-shrink {}%.", rows,
+           fmt::group_digits(replaced), *output.max_shrink_percent);
+    }
+  }
+
+  void archive(const Archive& inputs) const {
+    try {
+      if (!job_.dry_run) inputs.move_files();
+    } catch (const std::exception& error) {
+      throw Error(
+          Error::Kind::kPartial,
+          fmt::format(
+              "the rows are published, but not all inputs are archived: {}. Finish with: tablepub jobs retry {}",
+              error.what(), context_.run().id));
+    }
+  }
+
+  // The next job tidies up if this fails.
+  void forget_commit() {
+    try {
+      target_->forget_commit();
+    } catch (const Error& error) {
+      context_.log(Trace::kNormal, error.what());
+    }
+  }
+
+  Context& context_;
+  const Job& job_;
+  Report& report_;
+  std::unique_ptr<Target> target_;
+  std::string rejects_file_;
+  std::unique_ptr<Source> source_;
+  int64_t staged_rows_ = 0;
+};
+
+}  // namespace
+
+void coordinate(Context& context, Report& report, const std::string& default_rejects_file,
+                const std::function<bool()>& record) {
+  Coordinator(context, report, default_rejects_file).run(record);
+}
+
+}  // namespace tablepub

@@ -1,0 +1,100 @@
+#include "sinks/files/destination.h"
+
+#include <algorithm>
+#include <filesystem>
+
+#include "core/text.h"
+#include "formats/hive_layout.h"
+
+namespace tablepub {
+namespace {
+
+// Two jobs in one microsecond aside, parts sort in the order of their jobs and then of their rows.
+constexpr std::string_view kPartShape = "part-00000000-000000-xxxxxxxxxx-00000";
+
+FormatChoice choose_format(const Destination& destination) {
+  const Output& output = destination.output;
+  if (!output.write.format.empty()) {
+    FormatChoice choice = format_named(output.write.format, "--format");
+    if (choice.format->is_text && choice.compression.empty())
+      choice.compression = format_of_path(output.to).compression;
+    return choice;
+  }
+  if (destination.path.is_folder) return format_named("parquet", "");
+  if (FormatChoice choice = format_of_path(output.to); choice.format != nullptr) return choice;
+  if (destination.is_stream) return format_named("csv", "");
+  wrong_usage(
+      "cannot tell what {} should hold. End it in .csv, .tsv, .parquet or .db, or in / for a folder, or pass --format.",
+      output.to);
+}
+
+}  // namespace
+
+Destination::Destination(const Location& location, Context& job_context)
+    : context(job_context),
+      output(context.job().output),
+      drive(location.drive),
+      path(location.path, context),
+      write(output.write) {
+  const auto entry =
+      path.root == "-" ? std::nullopt : drive.stat(path.root.substr(0, path.root.find_last_not_of('/') + 1));
+  const bool is_folder = entry && entry->kind == Entry::Kind::kFolder;
+  if (is_single_file() && is_folder)
+    wrong_usage("{0} is a folder. To write part files into it, end it in a slash: {0}/", output.to);
+  if (!is_single_file() && entry && !is_folder) fail("cannot write into {}: it is not a folder.", path.root);
+  // /dev/stdout may lead to a plain file, which is the shell's to replace.
+  is_stream = path.root == "-" || path.root == "/dev/stdout" || (entry && entry->kind == Entry::Kind::kStream);
+  format = choose_format(*this);
+
+  if (!path.is_folder && !output.partition_by.empty()) {
+    wrong_usage(
+        "--partition-by needs a folder: end --to in a slash. For a file for each value, use a template such as "
+        "'out/{{{{{}}}}}.csv'.",
+        output.partition_by[0].name);
+  }
+  if (!path.is_folder && (output.max_rows_per_file > 0 || output.max_file_size > 0)) {
+    wrong_usage("--max-rows-per-file and --max-file-size need a folder: end --to in a slash.");
+  }
+  if (is_single_file() && output.mode == Mode::kOverwritePartitions)
+    wrong_usage("one file has no partitions to overwrite. Use a folder or a template.");
+  if (!format.format->is_text && (write.delimiter != 0 || write.decimal != 0 || !write.encoding.empty()) &&
+      !(path.is_folder && write.format.empty() && output.mode != Mode::kCreate)) {
+    wrong_usage("--out-delimiter, --out-decimal and --out-encoding are for CSV, but the output is {}. See --format.",
+                format.format->name);
+  }
+  if (!output.table.empty())
+    wrong_usage("--table needs a database, but {} is not one. For SQLite, end it in .db.", output.to);
+  if (is_stream && !context.job().idempotency_key.empty())
+    wrong_usage("--idempotency-key needs a destination that can remember it.");
+}
+
+Claim Destination::claim() const {
+  return {path.root, path.has_tokens  ? Claim::Scope::kUnderFolder
+                     : path.is_folder ? Claim::Scope::kFolder
+                                      : Claim::Scope::kFile};
+}
+
+std::string Destination::memory_path() const {
+  if (!is_single_file()) return path.root + ".tablepub";
+  const size_t name = path.root.rfind('/') + 1;
+  return fmt::format("{}.{}.tablepub", path.root.substr(0, name), path.root.substr(name, 240));
+}
+
+std::vector<Entry> Destination::data_files(const std::string& folder) const {
+  auto files = drive.list(folder);
+  std::erase_if(
+      files, [&](const Entry& file) { return !hive::is_data_file(std::string_view(file.path).substr(folder.size())); });
+  return files;
+}
+
+std::string Destination::part_name(int number) const {
+  return fmt::format("part-{}-{:05}{}", context.run().id, number, format.extension());
+}
+
+bool Destination::is_own_part(std::string_view path) {
+  const std::string_view name = path.substr(path.rfind('/') + 1, kPartShape.size());
+  return std::ranges::equal(
+      name, kPartShape, [](char c, char shape) { return shape == 'x' || (shape == '0' ? is_digit(c) : c == shape); });
+}
+
+}  // namespace tablepub

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "drives/drive.h"
+#include "formats/format.h"
+#include "sinks/files/path_template.h"
+#include "sinks/files/target_memory.h"
+
+namespace tablepub {
+
+// A file, folder or template destination, as the parts of the file sink share it.
+struct Destination {
+  Destination(const Location& location, Context& context);
+
+  bool is_single_file() const { return !path.has_tokens && !path.is_folder; }
+  Claim claim() const;
+  std::string memory_path() const;
+  // Those that readers would take for the table in a folder, whoever wrote them.
+  std::vector<Entry> data_files(const std::string& folder) const;
+  std::string part_name(int number) const;
+  static bool is_own_part(std::string_view path);
+
+  Context& context;
+  const Output& output;
+  const Drive& drive;
+  PathTemplate path;
+  bool is_stream = false;
+  FormatChoice format;
+  WriteOptions write;
+  TargetMemory memory;
+};
+
+}  // namespace tablepub

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <vector>
+
+#include "core/context.h"
+#include "formats/input_file.h"
+
+namespace tablepub {
+
+struct FoundFile {
+  InputFile file;
+  bool spooled = false;  // It came from a pipe, and has no path of its own.
+};
+
+// The files that the job's paths, globs and folders stand for, each once. Pipes are copied to a temporary file.
+std::vector<FoundFile> find_files(Context& context);
+
+}  // namespace tablepub

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "formats/format.h"
+#include "formats/hive_layout.h"
+#include "formats/text/inference.h"
+
+namespace tablepub {
+
+// The one table that several files form. Columns are matched by name, in order of appearance.
+class MergedSchema {
+ public:
+  explicit MergedSchema(const ReadOptions& options) : options_(&options) {}
+
+  // Returns the table's column for each of the file's fields.
+  std::vector<uint32_t> add_file(const std::string& file, const Survey& survey);
+  // A column that a `key=value` folder supplies.
+  uint32_t add_partition(const hive::Partition& partition);
+  // Decides the types, once all files are added.
+  void finish();
+
+  const Columns& columns() const { return columns_; }
+  const Inference& inference(size_t column) const { return inferences_[column]; }
+  const std::vector<std::string>& notes() const { return notes_; }
+  // Why a column that looks like something else is text, if it does.
+  std::optional<std::string> doubt_note(size_t column) const;
+
+ private:
+  uint32_t column_named(const std::string& name, const std::string& comment);
+
+  const ReadOptions* options_;
+  std::vector<std::string> files_;
+  Columns columns_;
+  std::vector<ColumnEvidence> evidence_;
+  std::vector<Inference> inferences_;
+  std::vector<size_t> files_with_;
+  std::unordered_map<std::string, uint32_t> by_name_;
+  std::vector<std::string> notes_;
+};
+
+}  // namespace tablepub

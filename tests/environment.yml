@@ -1,0 +1,17 @@
+# Test runners, linters, and the independent readers and peers that tests and benchmarks compare with.
+name: tablepub-tools
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python=3.11
+  - pytest=9
+  - pytest-xdist=3
+  - pyarrow=25
+  - polars=1
+  - numpy=2
+  - duckdb-cli=1.5
+  - sqlite=3.53
+  - ruff=0.16
+  - mypy=2
+  - clang-tools=22

@@ -4,8 +4,8 @@
 #include <algorithm>
 #include <bit>
 
-// Wider variants of AVX-512, and sets between SSE2 and AVX2, would only add to the build.
-#define HWY_DISABLED_TARGETS (HWY_SSSE3 | HWY_SSE4 | (HWY_AVX3 - 1))
+#include "formats/text/simd_targets.h"
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "formats/csv/splitter.cpp"
 #include <hwy/foreach_target.h>

@@ -1,19 +1,18 @@
 #include "formats/parquet/chunk_encoder.h"
 
 #include <arrow/util/bitmap_ops.h>
-#include <arrow/util/compression.h>
 #include <parquet/column_page.h>
 #include <parquet/column_writer.h>
 
 #include "core/error.h"
 #include "formats/parquet/dictionary.h"
 #include "formats/parquet/hybrid_coding.h"
-#include "formats/parquet/word_snappy.h"
 
 namespace tablepub {
 namespace {
 
 using parquet::Encoding;
+using Content = PageCompressor::Content;
 using Runs = std::span<const arrow::ArrayData* const>;
 
 constexpr size_t kLongestStatistic = 4096;
@@ -29,24 +28,29 @@ struct Part {
 
 class ChunkEncoder {
  public:
-  ChunkEncoder(Runs runs, const std::shared_ptr<arrow::io::OutputStream>& sink)
-      : runs_(runs), sink_(*sink), pages_(parquet::PageWriter::Open(sink, arrow::Compression::SNAPPY, nullptr)) {
+  ChunkEncoder(Runs runs, ColumnHistory& history, const std::shared_ptr<arrow::io::OutputStream>& sink) : runs_(runs), history_(history), sink_(*sink), pages_(parquet::PageWriter::Open(sink, arrow::Compression::SNAPPY, nullptr)) {
     for (const arrow::ArrayData* run : runs) index_.values += run->length;
     index_.data_offset = index_.offset = unwrap(sink_.Tell());
   }
 
   template <class Values>
   ChunkIndex encode() && {
-    if (Dictionary<Values> dictionary; dictionary.build(runs_, index_.values)) {
+    if (--history_.chunks_until_dictionary < 0) {
+ if (Dictionary<Values> dictionary; dictionary.build(runs_, index_.values)) {
       write_coded(dictionary.page(), dictionary.size(), dictionary.codes());
+      history_.chunks_until_dictionary = 0;
       return finish(dictionary.bounds);
     }
+    // A small chunk has few repeats in any column, so it says nothing about the next.
+    history_.chunks_until_dictionary = index_.values >= 4096 ? 7 : 0;
+ }
     typename Values::Bounds bounds;
     Bytes scratch;
     for_each_page([&](std::span<const Part> parts, int64_t /*values*/) {
       const size_t values_at = page_.size();
       for (const Part& part : parts) append_plain(part, Values(*part.data, scratch), bounds);
-      write_page(Encoding::PLAIN, sizeof(typename Values::Value) == 8 ? std::optional(values_at) : std::nullopt);
+      const Content fixed = sizeof(typename Values::Value) == 8 ? Content::kEightByteValues : Content::kOther;
+write_page(Encoding::PLAIN, std::is_same_v<Values, StringValues> ? Content::kText : fixed, values_at);
     });
     return finish(bounds);
   }
@@ -165,17 +169,9 @@ class ChunkEncoder {
     return values;
   }
 
-  // From `words_at` on, the page holds eight-byte values.
-  void write_page(Encoding::type encoding, std::optional<size_t> words_at = std::nullopt) {
-    static const auto kSnappy = unwrap(arrow::util::Codec::Create(arrow::Compression::SNAPPY));
+  void write_page(Encoding::type encoding, Content content = Content::kOther, size_t values_at = 0) {
     const auto size = static_cast<int64_t>(page_.size());
-    const auto* plain = reinterpret_cast<const uint8_t*>(page_.data());
-    packed_.clear();
-    if (!words_at || !snappy_words(page_.view(), *words_at, packed_)) {
-      packed_.resize(kSnappy->MaxCompressedLen(size, plain));
-      packed_.resize(unwrap(kSnappy->Compress(size, plain, static_cast<int64_t>(packed_.size()),
-                                              reinterpret_cast<uint8_t*>(packed_.data()))));
-    }
+    history_.compressor.compress(page_.view(), content, values_at, packed_);
     index_.uncompressed_size += pages_->WriteDataPage(
         parquet::DataPageV1(std::make_shared<arrow::Buffer>(packed_.view()), static_cast<int32_t>(page_rows_), encoding,
                             Encoding::RLE, Encoding::RLE, size));
@@ -191,6 +187,7 @@ class ChunkEncoder {
   }
 
   Runs runs_;
+  ColumnHistory& history_;
   arrow::io::OutputStream& sink_;
   std::unique_ptr<parquet::PageWriter> pages_;
   ChunkIndex index_;
@@ -220,9 +217,9 @@ bool has_own_encoder(const arrow::DataType& type) {
   }
 }
 
-ChunkIndex encode_chunk(Runs runs, const std::shared_ptr<arrow::io::OutputStream>& sink) {
+ChunkIndex encode_chunk(Runs runs, ColumnHistory& history, const std::shared_ptr<arrow::io::OutputStream>& sink) {
   using Id = arrow::Type;
-  ChunkEncoder encoder(runs, sink);
+  ChunkEncoder encoder(runs, history, sink);
   switch (runs[0]->type->id()) {
     case Id::BOOL: return std::move(encoder).encode_booleans();
     case Id::INT32:

@@ -58,7 +58,7 @@ class Dictionary {
     const Entry* entries = entries_.data();
     const size_t mask = slots_.size() - 1;
     const int shift = 64 - slot_bits_;
-    for_each_value(run, first, end, [&](int64_t row) {
+    for_each_value(run, first, end, [&](int64_t row) __attribute__((always_inline)) {
       const auto value = values[row];
       const typename Values::Key key(value);
       for (size_t slot = key.hash() >> shift;; slot = (slot + 1) & mask) {

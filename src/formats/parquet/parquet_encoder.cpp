@@ -33,7 +33,7 @@ class ParquetEncoder : public Encoder {
                         .compression(arrow::Compression::SNAPPY)
                         ->disable_write_page_index()
                         ->max_row_group_length(INT64_MAX)
-                        ->build()) {
+                        ->build()), histories_(columns.size()) {
     for (const Column& column : columns) {
       const auto comment = column.comment.empty() ? nullptr : arrow::key_value_metadata({"comment"}, {column.comment});
       fields_.push_back(arrow::field(column.name, column.type, /*nullable=*/true, comment));
@@ -60,7 +60,7 @@ class ParquetEncoder : public Encoder {
     for (size_t i = 0; i < fields_.size(); ++i) {
       for (size_t run = 0; run < runs.size(); ++run) column[run] = runs[run].columns[i].get();
       if (has_own_encoder(*fields_[i]->type())) {
-        index.chunks.push_back(encode_chunk(column, sink));
+        index.chunks.push_back(encode_chunk(column, histories_[i], sink));
       } else {
         encode_with_arrow(fields_[i], column, *sink, index);
       }
@@ -133,6 +133,7 @@ class ParquetEncoder : public Encoder {
   }
 
   std::shared_ptr<parquet::WriterProperties> properties_;
+  mutable std::vector<ColumnHistory> histories_;
   arrow::FieldVector fields_;
   std::shared_ptr<parquet::SchemaDescriptor> descriptor_;
   std::shared_ptr<arrow::KeyValueMetadata> metadata_;

@@ -50,7 +50,7 @@ class ValueParser : public NullableParser {
     const Fast fast = fast_;
     // A NULL word may look like a value: -999, 1900-01-01.
     const bool words_first = rules_.options->null_words.has_value();
-    for (size_t i = 0; i < cells.size(); ++i) {
+    const auto read = [&](size_t i) {
       const Cell& cell = cells[i];
       if (cell.size == 0) {
         out[i] = {};
@@ -59,7 +59,22 @@ class ValueParser : public NullableParser {
                  !fast(cell, out[i])) [[unlikely]] {
         out[i] = read_slowly(cell, next_row_ + i);
       }
+    };
+    size_t done = 0;
+    if constexpr (requires { fast.read_short(cells, out); }) {
+      // Vectors take the short numbers, for as long as those are the most.
+      for (; mostly_short_ && !words_first && done < cells.size(); done += 64) {
+        const auto some = cells.subspan(done, std::min<size_t>(64, cells.size() - done));
+        size_t long_ones = 0;
+        for (uint64_t left = fast.read_short(some, out + done); left != 0; left &= left - 1) {
+          const size_t i = done + std::countr_zero(left);
+          long_ones += cells[i].size > 0 ? 1 : 0;
+          read(i);
+        }
+        mostly_short_ = long_ones < 48;
+      }
     }
+    for (size_t i = done; i < cells.size(); ++i) read(i);
     next_row_ += std::ssize(cells);
   }
 
@@ -88,6 +103,7 @@ class ValueParser : public NullableParser {
   }
 
   Fast fast_;
+  bool mostly_short_ = true;
   ValueReader reader_;
   std::shared_ptr<arrow::Buffer> values_;
 };

@@ -8,6 +8,7 @@
 #include "formats/text/digits.h"
 #include "formats/text/moment.h"
 #include "formats/text/number.h"
+#include "formats/text/short_numbers.h"
 
 // The usual spellings of values, read a word at a time. Whatever these turn down goes to ValueReader.
 namespace tablepub::fast {
@@ -29,6 +30,8 @@ struct Boolean {
 };
 
 struct Integer {
+  static uint64_t read_short(std::span<const Cell> cells, int64_t* values) { return read_short_integers(cells, values); }
+
   bool operator()(const Cell& cell, int64_t& value) const {
     const bool negative = cell.data[0] == '-';
     const char* text = cell.data + (negative ? 1 : 0);
@@ -80,6 +83,8 @@ struct PlainFraction {
 struct Double {
   int mark;
 
+  uint64_t read_short(std::span<const Cell> cells, double* values) const { return read_short_doubles(cells, mark, values); }
+
   // Up to 15 digits always survive a double, and one division of two exact numbers rounds correctly.
   bool operator()(const Cell& cell, double& value) const {
     PlainFraction<15> number;
@@ -118,7 +123,7 @@ inline bool read_pairs(const char* text, uint64_t shape, uint64_t fixed, uint64_
 inline unsigned pair_at(uint64_t pairs, int index) { return (pairs >> (8 * index)) & 0xFF; }
 
 // YYYY-MM-DD at the start of the text.
-inline bool iso_day(const char* text, int32_t& days) {
+[[gnu::always_inline]] inline bool iso_day(const char* text, int32_t& days) {
   uint64_t head = 0;
   uint64_t tail = 0;
   if (!read_pairs(text, 0x2D30302D30303030, 0xFF0000FF00000000, head) ||
@@ -126,7 +131,7 @@ inline bool iso_day(const char* text, int32_t& days) {
     return false;
   }
   const auto day =
-      days_from_civil(static_cast<int>(pair_at(head, 0) * 100 + pair_at(head, 2)), pair_at(tail, 3), pair_at(tail, 6));
+      days_from_civil(pair_at(head, 0) * 100 + pair_at(head, 2), pair_at(tail, 3), pair_at(tail, 6));
   days = day.value_or(0);
   return day.has_value();
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <chrono>
 #include <cstdint>
 #include <optional>
@@ -12,11 +13,16 @@ inline constexpr int64_t kNanosPerSecond = 1'000'000'000;
 
 inline int64_t floor_divide(int64_t value, int64_t by) { return value / by - (value % by < 0 ? 1 : 0); }
 
-// Days since 1970, if the date exists.
-inline std::optional<int32_t> days_from_civil(int year, unsigned month, unsigned day) {
-  const std::chrono::year_month_day date{std::chrono::year(year), std::chrono::month(month), std::chrono::day(day)};
-  if (year < 1 || !date.ok()) return std::nullopt;
-  return static_cast<int32_t>(std::chrono::sys_days(date).time_since_epoch().count());
+// Days since 1970, if the date exists. The year is at most 9999.
+inline std::optional<int32_t> days_from_civil(unsigned year, unsigned month, unsigned day) {
+  // Counted from March, so that a leap day comes last.
+  static constexpr std::array<uint16_t, 12> kDaysBefore = {306, 337, 0, 31, 61, 92, 122, 153, 184, 214, 245, 275};
+  static constexpr std::array<uint8_t, 12> kLength = {31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31};
+  if (year == 0 || month - 1 >= 12) return std::nullopt;
+  if (day - 1 >= kLength[month - 1] && (month != 2 || day != 29 || !std::chrono::year(static_cast<int>(year)).is_leap())) return std::nullopt;
+  const unsigned years = year - (month <= 2 ? 1 : 0);
+  const unsigned centuries = years / 100;
+  return static_cast<int32_t>(years * 1461 / 4 - centuries + centuries / 4 + kDaysBefore[month - 1] + day) - 719'469;
 }
 
 // A date or time as written. With an offset, `seconds` is in UTC; without, it is what the wall clock said.

@@ -15,6 +15,7 @@ namespace tablepub {
 int64_t Rows::bytes() const {
   int64_t total = 0;
   for (const ColumnData& column : columns) {
+    if (!column) continue;
     if (has_strings(*column->type)) {
       const Strings strings(*column);
       total += 4 * count + (count == 0 ? 0 : strings.offsets[count] - strings.offsets[0]);

@@ -14,7 +14,8 @@ struct BatchTable::Module {
     size_t columns;
   };
 
-  static int connect(sqlite3* handle, void* self, int /*count*/, const char* const* /*arguments*/, sqlite3_vtab** table, char** /*error*/) {
+  static int connect(sqlite3* handle, void* self, int /*count*/, const char* const* /*arguments*/, sqlite3_vtab** table,
+                     char** /*error*/) {
     const auto* batch = static_cast<const BatchTable*>(self);
     std::string sql = "CREATE TABLE x (c0";
     for (size_t i = 1; i < batch->columns_; ++i) sql += fmt::format(", c{}", i);
@@ -38,7 +39,8 @@ struct BatchTable::Module {
     return SQLITE_OK;
   }
 
-  static int start(sqlite3_vtab_cursor* cursor, int /*index*/, const char* /*name*/, int /*count*/, sqlite3_value** /*arguments*/) {
+  static int start(sqlite3_vtab_cursor* cursor, int /*index*/, const char* /*name*/, int /*count*/,
+                   sqlite3_value** /*arguments*/) {
     const BatchTable& batch = *static_cast<Table*>(cursor->pVtab)->batch;
     *static_cast<Cursor*>(cursor) = {*cursor, batch.begin_, batch.end_, batch.columns_};
     return SQLITE_OK;
@@ -50,7 +52,9 @@ struct BatchTable::Module {
     return SQLITE_OK;
   }
 
-  static int at_end(sqlite3_vtab_cursor* cursor) { return static_cast<Cursor*>(cursor)->row == static_cast<Cursor*>(cursor)->end ? 1 : 0; }
+  static int at_end(sqlite3_vtab_cursor* cursor) {
+    return static_cast<Cursor*>(cursor)->row == static_cast<Cursor*>(cursor)->end ? 1 : 0;
+  }
 
   static int column(sqlite3_vtab_cursor* cursor, sqlite3_context* result, int index) {
     using Kind = Values::Value::Kind;
@@ -68,15 +72,16 @@ struct BatchTable::Module {
   }
 
   // Without xCreate the table exists under the module's name, and leaves no trace in the database.
-  static constexpr sqlite3_module kMethods = {.xConnect = connect,
-                                              .xBestIndex = [](sqlite3_vtab*, sqlite3_index_info*) { return SQLITE_OK; },
-                                              .xDisconnect = disconnect,
-                                              .xOpen = open,
-                                              .xClose = close,
-                                              .xFilter = start,
-                                              .xNext = next,
-                                              .xEof = at_end,
-                                              .xColumn = column};
+  static constexpr sqlite3_module kMethods = {
+      .xConnect = connect,
+      .xBestIndex = [](sqlite3_vtab*, sqlite3_index_info*) { return SQLITE_OK; },
+      .xDisconnect = disconnect,
+      .xOpen = open,
+      .xClose = close,
+      .xFilter = start,
+      .xNext = next,
+      .xEof = at_end,
+      .xColumn = column};
 };
 
 BatchTable::BatchTable(const Connection& connection, size_t columns) : connection_(connection), columns_(columns) {

@@ -17,8 +17,12 @@ namespace {
 // Workers turn batches into SQLite's values, so the one thread that may use the connection only inserts.
 class Loader : public Stager {
  public:
-  Loader(const Connection& connection, const std::string& insert, const std::string& table, Columns columns, std::function<void()> on_batch)
-      : connection_(connection), columns_(std::move(columns)), on_batch_(std::move(on_batch)), batch_(connection, columns_.size()) {
+  Loader(const Connection& connection, const std::string& insert, const std::string& table, Columns columns,
+         std::function<void()> on_batch)
+      : connection_(connection),
+        columns_(std::move(columns)),
+        on_batch_(std::move(on_batch)),
+        batch_(connection, columns_.size()) {
     const Columns held = describe(connection, table).columns;
     const NameIndex index(names_of(held));
     std::vector<std::string> names;
@@ -26,7 +30,8 @@ class Loader : public Stager {
       column.declared = held[index.require(column.name, table)].declared;
       names.push_back(quote(column.name));
     }
-    insert_ = connection.prepare(fmt::format("{} {} ({}) SELECT * FROM {}", insert, quote(table), join(names), BatchTable::kName));
+    insert_ = connection.prepare(
+        fmt::format("{} {} ({}) SELECT * FROM {}", insert, quote(table), join(names), BatchTable::kName));
   }
 
   int64_t batch_bytes() const override { return 256 << 10; }
@@ -45,7 +50,8 @@ class Loader : public Stager {
     try {
       run(values, 0, values.rows());
     } catch (const ConstraintError& error) {
-      // The statement is undone. Its rows go in again one by one, to find the line, unless a trigger ended the transaction.
+      // The statement is undone. Its rows go in again one by one, to find the line, unless a trigger ended the
+      // transaction.
       for (int64_t row = 0; row < values.rows() && sqlite3_get_autocommit(connection_.handle()) == 0; ++row) {
         try {
           run(values, row, 1);
@@ -53,7 +59,8 @@ class Loader : public Stager {
           throw Error(origins.place(row), refusal(own));
         }
       }
-      throw Error(origins.place(0), fmt::format("the table refuses one of the {} from here on: {}.", counted(values.rows(), "row"), error.what()));
+      throw Error(origins.place(0), fmt::format("the table refuses one of the {} from here on: {}.",
+                                                counted(values.rows(), "row"), error.what()));
     }
   }
 

@@ -140,8 +140,8 @@ class SqliteDatabase : public Database {
     // Indexes want a large cache; rows that only go to the end are faster through one that fits the processor's.
     const bool indexed = !sqlite::attachments(*connection_, table).empty();
     set_cache(indexed || !workspace_ ? context_.row_budget() / 2 : 1 << 20);
-    return sqlite::make_loader(*connection_, "INSERT" + on_conflict(table) + " INTO", table, columns, [this] {
-      if (new_file_ && ++batches_ % 64 == 0) new_file_.start_sync();
+    return sqlite::make_loader(*connection_, "INSERT" + on_conflict(table) + " INTO", table, columns, [this, indexed] {
+      if (new_file_ && ++batches_ % 64 == 0) new_file_.start_sync(/*read_again=*/indexed);
     });
   }
 

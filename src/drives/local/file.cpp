@@ -76,7 +76,13 @@ size_t File::read_at(int64_t offset, std::span<char> out) const {
   return filled;
 }
 
-void File::start_sync() const { ::sync_file_range(descriptor_, 0, 0, SYNC_FILE_RANGE_WRITE); }
+void File::start_sync(bool read_again) const {
+  constexpr off_t kStillOnItsWay = 32 << 20;
+  ::sync_file_range(descriptor_, 0, 0, SYNC_FILE_RANGE_WRITE);
+  // Reusing the same pages is faster than filling the cache, and pushes no one else's data out of it.
+  const off_t written = read_again ? 0 : ::lseek(descriptor_, 0, SEEK_END) - kStillOnItsWay;
+  if (written > 0) ::posix_fadvise(descriptor_, 0, written, POSIX_FADV_DONTNEED);
+}
 
 void File::sync() const {
   // Some network file systems cannot sync a folder.

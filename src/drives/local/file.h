@@ -41,7 +41,7 @@ class File {
   // Fills `out` unless the file ends first.
   size_t read_at(int64_t offset, std::span<char> out) const;
   // Starts writing to disk without waiting, so that little is left for sync.
-  void start_sync() const;
+  void start_sync(bool read_again = false) const;
   void sync() const;
   bool try_lock(int operation) const;
   // Whether `path` still names this file.

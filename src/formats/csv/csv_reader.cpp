@@ -53,7 +53,7 @@ class CsvReader : public FileReader {
   }
 
   // Each column of a batch has a fixed cost, so wide files get larger chunks.
-  size_t chunk_bytes(size_t wanted) const { return std::max(wanted, std::min<size_t>(layout_.width * 4096, 8 << 20)); }
+  size_t chunk_bytes(size_t wanted) const { return std::max(wanted, std::min<size_t>(layout_.width * 8192, 8 << 20)); }
 
   CsvFacts examine_all() {
     CsvFacts all;

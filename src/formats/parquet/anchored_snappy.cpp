@@ -19,32 +19,35 @@ auto sixteen_at(const char* bytes) { return hn::LoadU(kSixteen, reinterpret_cast
 
 // The format: github.com/google/snappy/blob/main/format_description.txt
 [[gnu::noinline]] char* write_literal(char* out, const char* bytes, size_t size) {
+  if (size == 0) return out;
   const int size_bytes = size <= 60 ? 0 : (static_cast<int>(std::bit_width(size - 1)) + 7) / 8;
   store(out, size_bytes == 0 ? (size - 1) << 2 : ((size - 1) << 8) | ((59U + size_bytes) << 2));
   return std::ranges::copy(bytes, bytes + size, out + 1 + size_bytes).out;
 }
 
-// Works through a few hundred anchors at a time, in short loops. In one long loop each load would wait for a store
-// whose address takes the whole previous round to work out.
-class Compressor {
+constexpr int kTableBits = 14;
+using Table = std::array<uint16_t, size_t{1} << kTableBits>;  // The low bits of where each hash was last seen.
+
+// For text. Works through a few hundred anchors at a time, in short loops. In one long loop each load would wait for a
+// store whose address takes the whole previous round to work out.
+class TextCompressor {
  public:
   static constexpr size_t kRound = 256;
 
-  Compressor(const char* page, char* out) : page_(page), out_(out) {}
+  TextCompressor(const char* page, char* out) : page_(page), out_(out) {}
 
-  // Hashes `kHashed` bytes at each anchor. At least 16 bytes follow each.
-  template <int kHashed>
+  // At least 16 bytes follow each anchor.
   void add(size_t count) {
-    find_distances<kHashed>(count);
+    find_distances(count);
     write(find_copies(count));
   }
 
-  char* finish(uint32_t size) { return done_ < size ? write_literal(out_, page_ + done_, size - done_) : out_; }
+  char* finish(uint32_t size) { return write_literal(out_, page_ + done_, size - done_); }
 
   std::array<uint32_t, kRound + 32> anchors;
 
  private:
-  static constexpr int kTableBits = 14;
+  static constexpr int kHashed = 5;
 
   struct Copy {
     uint32_t start;
@@ -52,11 +55,11 @@ class Compressor {
     uint16_t length;
   };
 
-  template <int kHashed>
   void find_distances(size_t count) {
     const char* page = page_;
     for (size_t i = 0; i < count; ++i) {
-      slots_[i] = (load<uint64_t>(page + anchors[i]) * (uint64_t{0x9E3779B185EBCA87} << (64 - 8 * kHashed))) >> (64 - kTableBits);
+      slots_[i] = (load<uint64_t>(page + anchors[i]) * (uint64_t{0x9E3779B185EBCA87} << (64 - 8 * kHashed))) >>
+                  (64 - kTableBits);
     }
     for (size_t i = 0; i < count; ++i) distances_[i] = anchors[i] - std::exchange(table_[slots_[i]], anchors[i]);
     for (size_t i = 0; i < count; ++i) {
@@ -108,51 +111,88 @@ class Compressor {
 
   const char* page_;
   char* out_;
-  uint32_t done_ = 0;                                       // The bytes before this are written.
-  std::array<uint16_t, size_t{1} << kTableBits> table_{};  // The low bits of where each hash was last seen.
-  std::array<uint16_t, kRound + 32> slots_;                 // In the table; then the length of each match.
+  uint32_t done_ = 0;  // The bytes before this are written.
+  Table table_{};
+  std::array<uint16_t, kRound + 32> slots_;  // In the table; then the length of each match.
   std::array<uint16_t, kRound + 32> distances_;
   std::array<Copy, kRound + 32> copies_;
 };
+
+// Each eight bytes become a copy of their first four to eight, if those have come before, and a literal of the rest.
+char* compress_words(std::string_view page, size_t first, char* out) {
+  // By the number of equal bytes: what the word's copy and literal take, and their tags.
+  struct alignas(8) Shape {
+    uint8_t copy_size, copy_tag, literal_size, literal_tag, shift;
+  };
+  static constexpr auto kShapes = [] {
+    std::array<Shape, 9> shapes{};
+    for (int equal = 0; equal <= 8; ++equal) {
+      const int copied = equal < 4 ? 0 : equal;
+      const auto byte = [](int value) { return static_cast<uint8_t>(value); };
+      shapes[equal] = {byte(copied > 0 ? 3 : 0), byte(copied * 4 - 2), byte(copied == 8 ? 0 : 9 - copied),
+                       byte(28 - copied * 4), byte(copied * 8 % 64)};
+    }
+    return shapes;
+  }();
+  Table table{};
+  const char* const bytes = page.data();
+  const size_t size = page.size();
+  size_t at = std::min(size, first);
+  out = write_literal(out, bytes, at);
+  for (; at + 8 <= size; at += 8) {
+    const auto word = load<uint64_t>(bytes + at);
+    const uint32_t distance = static_cast<uint16_t>(
+        at - std::exchange(table[(static_cast<uint32_t>(word) * 0x9E3779B1) >> (32 - kTableBits)], at));
+    const uint64_t differing = (word ^ load<uint64_t>(bytes + at - distance)) | static_cast<uint64_t>(distance == 0);
+    const Shape& shape =
+        kShapes[__builtin_ctzll(differing | (uint64_t{1} << 63)) / 8 + static_cast<size_t>(differing == 0)];
+    const uint32_t near = (distance - 2048) >> 31;
+    store(out, shape.copy_tag + (distance << 8) + (((distance >> 8 << 5) - 13) & -near));
+    out += shape.copy_size - (near & shape.copy_size);
+    *out = static_cast<char>(shape.literal_tag);
+    store(out + 1, word >> shape.shift);
+    out += shape.literal_size;
+  }
+  return write_literal(out, bytes + at, size - at);
+}
 
 // A bit for each of 64 bytes that is a space, punctuation or a length's zero.
 uint64_t gaps_in(const char* block) {
   uint64_t gaps = 0;
 #pragma GCC unroll 4
-  for (int i = 0; i < 64; i += 16) gaps |= hn::BitsFromMask(kSixteen, hn::Lt(sixteen_at(block + i), hn::Set(kSixteen, '0'))) << i;
+  for (int i = 0; i < 64; i += 16)
+    gaps |= hn::BitsFromMask(kSixteen, hn::Lt(sixteen_at(block + i), hn::Set(kSixteen, '0'))) << i;
   return gaps;
+}
+
+char* compress_text(std::string_view page, char* out) {
+  TextCompressor compressor(page.data(), out);
+  for (uint32_t block = 0; block + 64 + 16 <= page.size();) {
+    uint32_t* end = compressor.anchors.data();
+    for (const uint32_t* full = end + TextCompressor::kRound - 32; end < full && block + 64 + 16 <= page.size();
+         block += 64) {
+      // The last gap before each word. Whole groups are written, needed or not, so that the loop is easy to predict.
+      const uint64_t gaps = gaps_in(page.data() + block);
+      for (uint64_t anchors = gaps & ~(gaps >> 1); anchors != 0;) {
+#pragma GCC unroll 12
+        for (int i = 0; i < 12; ++i) {
+          *end = block + __builtin_ctzll(anchors | (uint64_t{1} << 63));
+          end += anchors != 0 ? 1 : 0;
+          anchors &= anchors - 1;
+        }
+      }
+    }
+    compressor.add(end - compressor.anchors.data());
+  }
+  return compressor.finish(page.size());
 }
 
 }  // namespace
 
 void anchored_snappy(std::string_view page, std::optional<size_t> first_anchor, Bytes& out) {
   hybrid::append_varint(out, page.size());
-  Compressor compressor(page.data(), out.room(page.size() + page.size() / 6 + 32));
-  const auto size = static_cast<uint32_t>(page.size());
-  if (first_anchor) {
-    for (auto at = static_cast<uint32_t>(*first_anchor); at + 16 <= size; at += 8 * Compressor::kRound) {
-      for (uint32_t i = 0; i < Compressor::kRound; ++i) compressor.anchors[i] = at + 8 * i;
-      compressor.add<4>(std::min<size_t>(Compressor::kRound, (size - 16 - at) / 8 + 1));
-    }
-  } else {
-    for (uint32_t block = 0; block + 64 + 16 <= size;) {
-      size_t count = 0;
-      for (; count < Compressor::kRound - 32 && block + 64 + 16 <= size; block += 64) {
-        // The last gap before each word. Whole groups are written, needed or not, so that the loop is easy to predict.
-        const uint64_t gaps = gaps_in(page.data() + block);
-        for (uint64_t anchors = gaps & ~(gaps >> 1); anchors != 0;) {
-#pragma GCC unroll 12
-          for (int i = 0; i < 12; ++i) {
-            compressor.anchors[count] = block + __builtin_ctzll(anchors | (uint64_t{1} << 63));
-            count += anchors != 0 ? 1 : 0;
-            anchors &= anchors - 1;
-          }
-        }
-      }
-      compressor.add<5>(count);
-    }
-  }
-  out.end_at(compressor.finish(size));
+  char* to = out.room(page.size() + page.size() / 6 + 32);
+  out.end_at(first_anchor ? compress_words(page, *first_anchor, to) : compress_text(page, to));
 }
 
 }  // namespace tablepub

@@ -28,7 +28,11 @@ struct Part {
 
 class ChunkEncoder {
  public:
-  ChunkEncoder(Runs runs, ColumnHistory& history, const std::shared_ptr<arrow::io::OutputStream>& sink) : runs_(runs), history_(history), sink_(*sink), pages_(parquet::PageWriter::Open(sink, arrow::Compression::SNAPPY, nullptr)) {
+  ChunkEncoder(Runs runs, ColumnHistory& history, const std::shared_ptr<arrow::io::OutputStream>& sink)
+      : runs_(runs),
+        history_(history),
+        sink_(*sink),
+        pages_(parquet::PageWriter::Open(sink, arrow::Compression::SNAPPY, nullptr)) {
     for (const arrow::ArrayData* run : runs) index_.values += run->length;
     index_.data_offset = index_.offset = unwrap(sink_.Tell());
   }
@@ -36,21 +40,21 @@ class ChunkEncoder {
   template <class Values>
   ChunkIndex encode() && {
     if (--history_.chunks_until_dictionary < 0) {
- if (Dictionary<Values> dictionary; dictionary.build(runs_, index_.values)) {
-      write_coded(dictionary.page(), dictionary.size(), dictionary.codes());
-      history_.chunks_until_dictionary = 0;
-      return finish(dictionary.bounds);
+      if (Dictionary<Values> dictionary; dictionary.build(runs_, index_.values)) {
+        write_coded(dictionary.page(), dictionary.size(), dictionary.codes());
+        history_.chunks_until_dictionary = 0;
+        return finish(dictionary.bounds);
+      }
+      // A small chunk has few repeats in any column, so it says nothing about the next.
+      history_.chunks_until_dictionary = index_.values >= 4096 ? 7 : 0;
     }
-    // A small chunk has few repeats in any column, so it says nothing about the next.
-    history_.chunks_until_dictionary = index_.values >= 4096 ? 7 : 0;
- }
     typename Values::Bounds bounds;
     Bytes scratch;
     for_each_page([&](std::span<const Part> parts, int64_t /*values*/) {
       const size_t values_at = page_.size();
       for (const Part& part : parts) append_plain(part, Values(*part.data, scratch), bounds);
       const Content fixed = sizeof(typename Values::Value) == 8 ? Content::kEightByteValues : Content::kOther;
-write_page(Encoding::PLAIN, std::is_same_v<Values, StringValues> ? Content::kText : fixed, values_at);
+      write_page(Encoding::PLAIN, std::is_same_v<Values, StringValues> ? Content::kText : fixed, values_at);
     });
     return finish(bounds);
   }
@@ -88,6 +92,15 @@ write_page(Encoding::PLAIN, std::is_same_v<Values, StringValues> ? Content::kTex
     // A local copy stays in registers while bytes are stored.
     auto bounds = std::move(all_bounds);
     char* out = page_.room(values.plain_size(part.first, part.end));
+    if constexpr (std::is_floating_point_v<typename Values::Value>) {
+      if (!part.data->MayHaveNulls()) {
+        const std::span all(values.values + part.first, values.values + part.end);
+        bounds.add_all(all);
+        page_.append({reinterpret_cast<const char*>(all.data()), all.size_bytes()});
+        all_bounds = bounds;
+        return;
+      }
+    }
     for_each_value(*part.data, part.first, part.end, [&](int64_t row) {
       const auto value = values[row];
       out = Values::write_plain(out, value);

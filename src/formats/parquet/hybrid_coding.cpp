@@ -53,4 +53,50 @@ void append_values(Bytes& out, std::span<const uint16_t> values, int bit_width) 
   append_packed(out, values.subspan(done), bit_width);
 }
 
+bool Reader::next_run() {
+  uint64_t header = 0;
+  for (int shift = 0, more = 1; more != 0; shift += 7, rest_.remove_prefix(1)) {
+    if (rest_.empty() || shift > 28) return false;
+    header |= static_cast<uint64_t>(rest_[0] & 0x7F) << shift;
+    more = rest_[0] & 0x80;
+  }
+  const bool packed = (header & 1) != 0;
+  // Writers may leave out the padding of the last group.
+  const size_t size = std::min(rest_.size(), packed ? (header >> 1) * width_ : (width_ + 7) / 8);
+  left_ = !packed ? header >> 1 : width_ == 0 ? (header >> 1) * 8 : size * 8 / width_;
+  packed_ = packed ? rest_.data() : nullptr;
+  bit_ = 0;
+  if (!packed) repeated_ = load<uint64_t>(rest_.data()) & ((uint64_t{1} << 8 * size) - 1);
+  rest_.remove_prefix(size);
+  return packed || size * 8 >= width_;
+}
+
+bool Reader::skip_run(uint32_t value, size_t count) {
+  if ((left_ == 0 && !next_run()) || packed_ != nullptr || repeated_ != value || left_ < count) return false;
+  left_ -= count;
+  return true;
+}
+
+bool Reader::read(std::span<uint32_t> values) {
+  const size_t width = width_;
+  const uint64_t mask = (uint64_t{1} << width) - 1;
+  while (!values.empty()) {
+    if (left_ == 0 && !next_run()) return false;
+    const auto some = values.first(std::min(left_, values.size()));
+    if (const char* packed = packed_; packed == nullptr) {
+      std::ranges::fill(some, repeated_);
+    } else {
+      size_t bit = bit_;
+      for (uint32_t& value : some) {
+        value = (load<uint64_t>(packed + bit / 8) >> bit % 8) & mask;
+        bit += width;
+      }
+      bit_ = bit;
+    }
+    left_ -= some.size();
+    values = values.subspan(some.size());
+  }
+  return true;
+}
+
 }  // namespace tablepub::hybrid

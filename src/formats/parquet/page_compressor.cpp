@@ -15,7 +15,7 @@ using Content = PageCompressor::Content;
 constexpr size_t kSmallestTrial = 8 << 10;
 constexpr size_t kLargestTrial = 32 << 10;
 constexpr int64_t kBytesBetweenTrials = 4 << 20;
-constexpr double kAllowedGrowth = 1.06;
+constexpr double kAllowedGrowth = 1.08;
 
 void pack(std::string_view page, Content content, std::optional<size_t> anchor, Bytes& out) {
   static const auto kSnappy = unwrap(arrow::util::Codec::Create(arrow::Compression::SNAPPY));
@@ -35,9 +35,11 @@ int PageCompressor::choose(std::string_view values, Content content) {
     return static_cast<double>(out.size());
   };
   std::array<double, 8> sizes{};
-  for (size_t anchor = 0; content != Content::kText && anchor < sizes.size(); ++anchor) sizes[anchor] = size_of(kSmallestTrial, anchor);
+  for (size_t anchor = 0; content != Content::kText && anchor < sizes.size(); ++anchor)
+    sizes[anchor] = size_of(kSmallestTrial, anchor);
   const auto best = std::ranges::min_element(sizes) - sizes.begin();
-  return size_of(kLargestTrial, best) <= size_of(kLargestTrial, std::nullopt) * kAllowedGrowth ? static_cast<int>(best) : kLibrary;
+  return size_of(kLargestTrial, best) <= size_of(kLargestTrial, std::nullopt) * kAllowedGrowth ? static_cast<int>(best)
+                                                                                               : kLibrary;
 }
 
 void PageCompressor::compress(std::string_view page, Content content, size_t values_at, Bytes& out) {

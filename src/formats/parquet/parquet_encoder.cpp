@@ -33,7 +33,8 @@ class ParquetEncoder : public Encoder {
                         .compression(arrow::Compression::SNAPPY)
                         ->disable_write_page_index()
                         ->max_row_group_length(INT64_MAX)
-                        ->build()), histories_(columns.size()) {
+                        ->build()),
+        histories_(columns.size()) {
     for (const Column& column : columns) {
       const auto comment = column.comment.empty() ? nullptr : arrow::key_value_metadata({"comment"}, {column.comment});
       fields_.push_back(arrow::field(column.name, column.type, /*nullable=*/true, comment));

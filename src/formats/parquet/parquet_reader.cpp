@@ -6,10 +6,13 @@
 #include <arrow/compute/cast.h>
 #include <arrow/util/key_value_metadata.h>
 #include <parquet/arrow/reader.h>
+#include <parquet/arrow/schema.h>
 #include <parquet/column_reader.h>
 #include <parquet/file_reader.h>
 
-#include "formats/text/column_formatter.h"
+#include "core/bytes.h"
+#include "formats/parquet/flat_decoder.h"
+#include "formats/read_ahead.h"
 #include "formats/text/convert.h"
 #include "formats/text/json_text.h"
 
@@ -41,22 +44,85 @@ Type plain_type(const Type& type) {
   }
 }
 
+class ArrowDecoder : public ColumnDecoder {
+ public:
+  ArrowDecoder(parquet::arrow::FileReader& file, int field) { PARQUET_THROW_NOT_OK(file.GetColumn(field, &reader_)); }
+
+  ColumnData next(int64_t rows) override {
+    std::shared_ptr<arrow::ChunkedArray> chunks;
+    PARQUET_THROW_NOT_OK(reader_->NextBatch(rows, &chunks));
+    if (!chunks || chunks->num_chunks() == 0) return null_column(arrow::null(), 0);
+    return (chunks->num_chunks() == 1 ? chunks->chunk(0) : unwrap(arrow::Concatenate(chunks->chunks())))->data();
+  }
+
+ private:
+  std::unique_ptr<parquet::arrow::ColumnReader> reader_;
+};
+
+std::unique_ptr<ColumnDecoder> make_decoder(parquet::arrow::FileReader& file, int field) {
+  const parquet::arrow::SchemaField& described = file.manifest().schema_fields[field];
+  auto flat = described.is_leaf() ? make_flat_decoder(*file.parquet_reader(), described.column_index,
+                                                      plain_type(described.field->type()))
+                                  : nullptr;
+  return flat ? std::move(flat) : std::make_unique<ArrowDecoder>(file, field);
+}
+
+template <class Action>
+std::invoke_result_t<Action> guarded(const std::string& file, const Action& action) {
+  try {
+    return action();
+  } catch (const parquet::ParquetException& error) {
+    fail("{} is damaged, cut off or not Parquet: {}", file, error.what());
+  }
+}
+
 // An open file, read through all its row groups one batch after another.
-struct Cursor {
-  std::unique_ptr<parquet::arrow::FileReader> file;
-  std::vector<std::unique_ptr<parquet::arrow::ColumnReader>> columns;
-  FileRequest request;
-  Consumer consume;
-  int64_t next_row = 0;
-  int64_t batch_rows = 64;
+class Cursor {
+ public:
+  Cursor(InputFile input, std::unique_ptr<parquet::arrow::FileReader> file, const FileRequest& request)
+      : input_(std::move(input)),
+        file_(std::move(file)),
+        rows_(file_->parquet_reader()->metadata()->num_rows()),
+        batch_bytes_(std::max(request.batch_bytes, std::min<int64_t>(std::ssize(request.items) << 13, 8 << 20))) {
+    for (const auto& item : request.items)
+      columns_.push_back(item.field ? make_decoder(*file_, static_cast<int>(*item.field)) : nullptr);
+  }
+
+  std::optional<Batch> next() {
+    if (next_row_ >= rows_) return std::nullopt;
+    Batch batch;
+    const int64_t count = batch.rows.count = std::min(batch_rows_, rows_ - next_row_);
+    for (const auto& column : columns_) {
+      const ColumnData& data =
+          batch.rows.columns.emplace_back(column ? guarded(input_.name, [&] { return column->next(count); }) : nullptr);
+      if (data && data->length != count) fail("{} is damaged: it has fewer rows than its footer says.", input_.name);
+    }
+    batch.origins = Origins(input_.name, /*counts_lines=*/false);
+    batch.origins.add(0, next_row_ + 1);
+    batch.source_bytes = static_cast<int64_t>(static_cast<__int128>(input_.size) * count / rows_);
+    next_row_ += count;
+    // The footer cannot tell how large rows are once decoded, so each batch's size comes from the one before.
+    batch_rows_ =
+        std::clamp<int64_t>(batch_bytes_ * count / (batch.rows.bytes() + 1), 1, std::min<int64_t>(count * 16, 1 << 16));
+    return batch;
+  }
+
+ private:
+  InputFile input_;
+  std::unique_ptr<parquet::arrow::FileReader> file_;
+  std::vector<std::unique_ptr<ColumnDecoder>> columns_;
+  int64_t rows_;
+  int64_t batch_bytes_;
+  int64_t next_row_ = 0;
+  int64_t batch_rows_ = 64;
 };
 
 class ParquetReader : public FileReader {
  public:
-  explicit ParquetReader(InputFile file) : file_(std::move(file)) {}
+  ParquetReader(InputFile file, Context& context) : file_(std::move(file)), context_(context) {}
 
   Survey survey(size_t /*sample_bytes*/) override {
-    return guarded([&] {
+    return guarded(file_.name, [&] {
       auto reader = open();
       if (needs_nanos(*reader->parquet_reader())) {
         int96_unit_ = arrow::TimeUnit::NANO;
@@ -69,38 +135,27 @@ class ParquetReader : public FileReader {
         const std::string comment = field->metadata() ? field->metadata()->Get("comment").ValueOr("") : "";
         survey.fields.push_back({.name = field->name(), .comment = comment, .type = plain_type(field->type())});
       }
-      survey.rows = rows_ = reader->parquet_reader()->metadata()->num_rows();
+      survey.rows = reader->parquet_reader()->metadata()->num_rows();
       return survey;
     });
   }
 
   std::function<Work()> read(FileRequest request, Consumer consume) override {
-    auto cursor = std::make_shared<Cursor>(guarded([&] { return open(); }));
-    for (const auto& item : request.items) {
-      auto& column = cursor->columns.emplace_back();
-      if (item.field) check(cursor->file->GetColumn(static_cast<int>(*item.field), &column), file_.name);
-    }
-    cursor->request = std::move(request);
-    cursor->consume = std::move(consume);
-    return [this, cursor]() -> Work {
-      if (cursor->next_row >= rows_) return nullptr;
-      return [cursor, batch = guarded([&] { return decode(*cursor); })]() mutable {
-        convert(cursor->request, batch);
-        return cursor->consume(std::move(batch));
+    const auto cursor = guarded(file_.name, [&] { return std::make_shared<Cursor>(file_, open(), request); });
+    const auto batches = std::make_shared<ReadAhead>(context_.workers(), context_.row_budget() / 12,
+                                                     [cursor] { return cursor->next(); });
+    const auto job = std::make_shared<std::pair<FileRequest, Consumer>>(std::move(request), std::move(consume));
+    return [batches, job]() -> Work {
+      auto decoded = batches->next();
+      if (!decoded) return nullptr;
+      return [job, batch = std::move(*decoded)]() mutable {
+        convert(job->first, batch);
+        return job->second(std::move(batch));
       };
     };
   }
 
  private:
-  template <class Action>
-  std::invoke_result_t<Action> guarded(const Action& action) const {
-    try {
-      return action();
-    } catch (const parquet::ParquetException& error) {
-      fail("{} is damaged, cut off or not Parquet: {}", file_.name, error.what());
-    }
-  }
-
   std::unique_ptr<parquet::arrow::FileReader> open() const {
     if (file_.size == 0) fail("{} is empty.", file_.name);
     parquet::ReaderProperties properties;
@@ -142,34 +197,6 @@ class ParquetReader : public FileReader {
     return precise;
   }
 
-  Batch decode(Cursor& cursor) const {
-    Batch batch;
-    const int64_t count = batch.rows.count = std::min(cursor.batch_rows, rows_ - cursor.next_row);
-    Rows decoded{.count = count};
-    for (const auto& column : cursor.columns) {
-      batch.rows.columns.emplace_back();
-      if (!column) continue;
-      std::shared_ptr<arrow::ChunkedArray> chunks;
-      check(column->NextBatch(count, &chunks), file_.name + " is damaged");
-      if (!chunks || chunks->length() != count)
-        fail("{} is damaged: it has fewer rows than its footer says.", file_.name);
-      const auto array =
-          chunks->num_chunks() == 1 ? chunks->chunk(0) : unwrap(arrow::Concatenate(chunks->chunks()), file_.name);
-      decoded.columns.push_back(batch.rows.columns.back() = array->data());
-    }
-    batch.origins = Origins(file_.name, /*counts_lines=*/false);
-    batch.origins.add(0, cursor.next_row + 1);
-    batch.source_bytes =
-        static_cast<int64_t>(static_cast<double>(file_.size) * static_cast<double>(count) / static_cast<double>(rows_));
-    cursor.next_row += count;
-    // The footer cannot tell how large rows are once decoded, so each batch's size comes from the one before.
-    const int64_t wanted_bytes =
-        std::max<int64_t>(cursor.request.batch_bytes, std::min<int64_t>(std::ssize(cursor.columns) << 13, 8 << 20));
-    cursor.batch_rows =
-        std::clamp<int64_t>(wanted_bytes * count / (decoded.bytes() + 1), 1, std::min<int64_t>(count * 16, 1 << 16));
-    return batch;
-  }
-
   static void convert(const FileRequest& request, Batch& batch) {
     batch.original = [columns = batch.rows.columns, first = batch.origins.position(0)](int64_t position) {
       std::string json;
@@ -185,21 +212,21 @@ class ParquetReader : public FileReader {
       if (const Type plain = plain_type(column->type); !plain->Equals(column->type)) {
         column = unwrap(arrow::compute::Cast(column, plain), rules.column).array();
       }
-      if (is_text(column->type)) column = bytes_as_text(column, rules, batch);
+      if (is_text(column->type)) check_utf8(*column, rules.column, batch);
       column = convert_column(column, rules, batch);
     }
   }
 
   InputFile file_;
-  int64_t rows_ = 0;
+  Context& context_;
   arrow::TimeUnit::type int96_unit_ = arrow::TimeUnit::MICRO;
 };
 
 }  // namespace
 
-std::unique_ptr<FileReader> open_parquet(InputFile file, const ReadOptions& /*options*/, Context& /*context*/,
+std::unique_ptr<FileReader> open_parquet(InputFile file, const ReadOptions& /*options*/, Context& context,
                                          const FormatChoice& /*choice*/) {
-  return std::make_unique<ParquetReader>(std::move(file));
+  return std::make_unique<ParquetReader>(std::move(file), context);
 }
 
 }  // namespace tablepub

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <hwy/highway.h>
 #include <parquet/statistics.h>
 
 #include <bit>
@@ -31,6 +32,25 @@ struct FixedValues {
       low = std::min(low, value);
       high = std::max(high, value);
       if constexpr (std::is_floating_point_v<T>) has_nan |= std::isnan(value);
+    }
+    // For floats, which the compiler will not compare several at a time.
+    void add_all(std::span<const T> all) {
+      namespace hn = hwy::HWY_NAMESPACE;
+      const hn::FixedTag<T, 16 / sizeof(T)> tag;
+      auto lows = hn::Set(tag, low);
+      auto highs = hn::Set(tag, high);
+      auto nans = hn::MaskFalse(tag);
+      for (; all.size() >= 2 * hn::Lanes(tag); all = all.subspan(2 * hn::Lanes(tag))) {
+        const auto a = hn::LoadU(tag, all.data());
+        const auto b = hn::LoadU(tag, all.data() + hn::Lanes(tag));
+        lows = hn::Min(lows, hn::Min(a, b));
+        highs = hn::Max(highs, hn::Max(a, b));
+        nans = hn::Or(nans, hn::IsEitherNaN(a, b));
+      }
+      low = hn::ReduceMin(tag, lows);
+      high = hn::ReduceMax(tag, highs);
+      has_nan |= !hn::AllFalse(tag, nans);
+      for (const T value : all) add(value);
     }
     void write(parquet::EncodedStatistics& statistics) {
       // Readers disagree on how NaN orders, and the format wants zeros widened.

@@ -86,7 +86,9 @@ std::span<Cell> ColumnFormatter::format(const arrow::ArrayData& data, int64_t fi
     case Id::UINT8: format_values<uint8_t>(data, first, integer); break;
     case Id::UINT16: format_values<uint16_t>(data, first, integer); break;
     case Id::UINT32: format_values<uint32_t>(data, first, integer); break;
-    case Id::UINT64: format_values<uint64_t>(data, first, digits::write); break;
+    case Id::UINT64:
+      format_values<uint64_t>(data, first, [](char* out, uint64_t value) { return digits::write(out, value); });
+      break;
     case Id::FLOAT:
       format_values<float>(data, first,
                            [mark](char* out, float value) { return spelling::shortest(out, value, mark); });

@@ -13,12 +13,13 @@ namespace {
 // What all parsers share: the validity bitmap.
 class NullableParser : public ColumnParser {
  protected:
-  NullableParser(const CellRules& rules, int64_t rows)
-      : rules_(rules), rows_(rows), validity_(allocate((rows + 7) / 8)), bits_(validity_->mutable_data()) {
-    std::memset(bits_, 0xFF, validity_->size());
-  }
+  NullableParser(const CellRules& rules, int64_t rows) : rules_(rules), rows_(rows) {}
 
   void set_null(int64_t row, bool null = true) {
+    if (bits_ == nullptr) [[unlikely]] {
+      validity_ = allocate((rows_ + 7) / 8);
+      bits_ = static_cast<uint8_t*>(std::memset(validity_->mutable_data(), 0xFF, validity_->size()));
+    }
     bits_[row >> 3] ^= static_cast<uint8_t>(static_cast<unsigned>(null) << (row & 7));
     nulls_ += null ? 1 : 0;
   }
@@ -34,7 +35,7 @@ class NullableParser : public ColumnParser {
 
  private:
   std::shared_ptr<arrow::Buffer> validity_;
-  uint8_t* bits_;
+  uint8_t* bits_ = nullptr;
   int64_t nulls_ = 0;
 };
 

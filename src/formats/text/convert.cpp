@@ -9,20 +9,16 @@
 
 namespace tablepub {
 
-ColumnData bytes_as_text(const ColumnData& column, const CellRules& rules, Batch& batch) {
-  const Strings strings(*column);
-  if (column->length > 0) {
-    const std::string_view all(strings.bytes + strings.offsets[0], strings.bytes + strings.offsets[column->length]);
-    const bool valid = valid_utf8_prefix(all) == all.size();
-    for (int64_t row = 0; (!valid || column->type->id() == arrow::Type::BINARY) && row < column->length; ++row) {
-      if (valid_utf8_prefix(strings[row]) < strings[row].size()) {
-        batch.reject(row, rules.column, std::nullopt, "its bytes are not UTF-8 text. Use a binary column.");
-      }
-    }
+void check_utf8(const arrow::ArrayData& column, const std::string& name, Batch& batch) {
+  if (column.length == 0) return;
+  const Strings strings(column);
+  // Valid as a whole, text can only be broken by a boundary within a character, which binary values may have.
+  const std::string_view all(strings.bytes + strings.offsets[0], strings.bytes + strings.offsets[column.length]);
+  if (is_text(column.type) && valid_utf8_prefix(all) == all.size()) return;
+  for (int64_t row = 0; row < column.length; ++row) {
+    if (valid_utf8_prefix(strings[row]) < strings[row].size())
+      batch.reject(row, name, std::nullopt, "its bytes are not UTF-8 text. Use a binary column.");
   }
-  ColumnData text = column->Copy();
-  text->type = arrow::utf8();
-  return text;
 }
 
 ColumnData convert_column(const ColumnData& column, const CellRules& rules, Batch& batch) {
@@ -38,7 +34,10 @@ ColumnData convert_column(const ColumnData& column, const CellRules& rules, Batc
   if ((from == Id::FLOAT && to == Id::DOUBLE) || (from == Id::FIXED_SIZE_BINARY && to == Id::BINARY)) {
     return unwrap(arrow::compute::Cast(column, rules.type), rules.column).array();
   }
-  if (from == Id::BINARY && to == Id::STRING) return bytes_as_text(column, rules, batch);
+  if (from == Id::BINARY && to == Id::STRING) {
+    check_utf8(*column, rules.column, batch);
+    return unwrap(arrow::internal::GetArrayView(column, rules.type));
+  }
 
   // Only text can be written in another way than ours.
   const ReadOptions zone_only{.zone = rules.options->zone};

@@ -11,8 +11,8 @@ namespace tablepub {
 // Values go through their text, so one set of rules decides what fits, whatever the source.
 ColumnData convert_column(const ColumnData& column, const CellRules& rules, Batch& batch);
 
-// A binary column, or one that only claims to be text, as text. Rows that are not UTF-8 are rejected.
-ColumnData bytes_as_text(const ColumnData& column, const CellRules& rules, Batch& batch);
+// Rejects the rows of a text or binary column that are not UTF-8.
+void check_utf8(const arrow::ArrayData& column, const std::string& name, Batch& batch);
 
 // A one-row column from text that the user typed. `subject` names it if it does not fit.
 ColumnData parse_constant(std::string_view text, const CellRules& rules, std::string_view subject);

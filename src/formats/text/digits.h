@@ -48,7 +48,7 @@ inline bool parse(const char* text, size_t count, uint64_t& value) {
 }
 
 // The inverse of value_of, for values below 10^8.
-inline uint64_t spread(uint64_t value) {
+[[gnu::always_inline]] inline uint64_t spread(uint64_t value) {
   const uint64_t fours = (value / 10'000) | ((value % 10'000) << 32);
   const uint64_t hundreds = ((fours * 10'486) >> 20) & 0x0000007F0000007F;
   const uint64_t pairs = hundreds | ((fours - hundreds * 100) << 16);
@@ -62,14 +62,14 @@ inline char* write_padded(char* out, uint64_t value, int count) {
   return out + count;
 }
 
-inline char* write_short(char* out, uint64_t value) {
+[[gnu::always_inline]] inline char* write_short(char* out, uint64_t value) {
   const uint64_t word = spread(value);
   const int skipped = std::countr_zero(word | (uint64_t{1} << 56)) & ~7;
   store(out, (word | kZeros) >> skipped);
   return out + 8 - skipped / 8;
 }
 
-inline char* write(char* out, uint64_t value) {
+[[gnu::always_inline]] inline char* write(char* out, uint64_t value) {
   if (value < kPowers[8]) return write_short(out, value);
   const uint64_t high = value / kPowers[8];
   out = high < kPowers[8] ? write_short(out, high)

@@ -30,7 +30,9 @@ struct Boolean {
 };
 
 struct Integer {
-  static uint64_t read_short(std::span<const Cell> cells, int64_t* values) { return read_short_integers(cells, values); }
+  static uint64_t read_short(std::span<const Cell> cells, int64_t* values) {
+    return read_short_integers(cells, values);
+  }
 
   bool operator()(const Cell& cell, int64_t& value) const {
     const bool negative = cell.data[0] == '-';
@@ -83,7 +85,9 @@ struct PlainFraction {
 struct Double {
   int mark;
 
-  uint64_t read_short(std::span<const Cell> cells, double* values) const { return read_short_doubles(cells, mark, values); }
+  uint64_t read_short(std::span<const Cell> cells, double* values) const {
+    return read_short_doubles(cells, mark, values);
+  }
 
   // Up to 15 digits always survive a double, and one division of two exact numbers rounds correctly.
   bool operator()(const Cell& cell, double& value) const {
@@ -130,8 +134,7 @@ inline unsigned pair_at(uint64_t pairs, int index) { return (pairs >> (8 * index
       !read_pairs(text + 2, 0x30302D30302D3030, 0x0000FF0000FF0000, tail)) {
     return false;
   }
-  const auto day =
-      days_from_civil(pair_at(head, 0) * 100 + pair_at(head, 2), pair_at(tail, 3), pair_at(tail, 6));
+  const auto day = days_from_civil(pair_at(head, 0) * 100 + pair_at(head, 2), pair_at(tail, 3), pair_at(tail, 6));
   days = day.value_or(0);
   return day.has_value();
 }

@@ -19,7 +19,9 @@ inline std::optional<int32_t> days_from_civil(unsigned year, unsigned month, uns
   static constexpr std::array<uint16_t, 12> kDaysBefore = {306, 337, 0, 31, 61, 92, 122, 153, 184, 214, 245, 275};
   static constexpr std::array<uint8_t, 12> kLength = {31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31};
   if (year == 0 || month - 1 >= 12) return std::nullopt;
-  if (day - 1 >= kLength[month - 1] && (month != 2 || day != 29 || !std::chrono::year(static_cast<int>(year)).is_leap())) return std::nullopt;
+  if (day - 1 >= kLength[month - 1] &&
+      (month != 2 || day != 29 || !std::chrono::year(static_cast<int>(year)).is_leap()))
+    return std::nullopt;
   const unsigned years = year - (month <= 2 ? 1 : 0);
   const unsigned centuries = years / 100;
   return static_cast<int32_t>(years * 1461 / 4 - centuries + centuries / 4 + kDaysBefore[month - 1] + day) - 719'469;

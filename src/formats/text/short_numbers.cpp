@@ -27,7 +27,8 @@ HWY_INLINE Words value_of(Words word) {
   const hn::Repartition<uint32_t, Tag> fours;
   const auto twos = hn::ShiftRight<8>(hn::Mul(hn::BitCast(pairs, word), hn::Set(pairs, 1 + (10 << 8))));
   const auto hundreds = hn::BitCast(signed_pairs, hn::Set(fours, 100 + (1 << 16)));
-  const auto sums = hn::BitCast(fours, hn::WidenMulPairwiseAdd(hn::Repartition<int32_t, Tag>(), hn::BitCast(signed_pairs, twos), hundreds));
+  const auto sums = hn::BitCast(
+      fours, hn::WidenMulPairwiseAdd(hn::Repartition<int32_t, Tag>(), hn::BitCast(signed_pairs, twos), hundreds));
   return hn::Add(hn::MulEven(sums, hn::Set(fours, 10'000)), hn::ShiftRight<32>(hn::BitCast(Tag(), sums)));
 }
 
@@ -60,7 +61,8 @@ HWY_INLINE uint64_t read_cells(const Cell* cells, size_t count, int mark, T* val
     const Words unused = hn::And(hn::Sub(all(64), hn::ShiftLeft<3>(size)), all(63));
     const Words word = hn::Shl(text, unused);
     // The lowest bit of each byte that is no digit. One of them may be the mark.
-    const Words odd = hn::And(hn::ShiftRight<7>(hn::Or(hn::Add(word, all(digits::kOnes * 0x76)), word)), all(digits::kOnes));
+    const Words odd =
+        hn::And(hn::ShiftRight<7>(hn::Or(hn::Add(word, all(digits::kOnes * 0x76)), word)), all(digits::kOnes));
     const Words first = hn::Shl(all(1), unused);
     // A first zero is all of the whole part.
     const auto starts_well = hn::Or(hn::Ne(hn::And(text, all(0xFF)), all(0)), hn::Eq(odd, hn::ShiftLeft<8>(first)));
@@ -70,7 +72,8 @@ HWY_INLINE uint64_t read_cells(const Cell* cells, size_t count, int mark, T* val
       fits = hn::And(fits, hn::Eq(odd, all(0)));
       const hn::Rebind<int64_t, Tag> integers;
       const auto minus = hn::BroadcastSignBit(hn::BitCast(integers, sign));
-      hn::StoreN(hn::Sub(hn::Xor(hn::BitCast(integers, value_of(word)), minus), minus), integers, values + i, count - i);
+      hn::StoreN(hn::Sub(hn::Xor(hn::BitCast(integers, value_of(word)), minus), minus), integers, values + i,
+                 count - i);
     } else {
       const auto whole = hn::Eq(odd, all(0));
       const Words odd_bytes = hn::Sub(hn::ShiftLeft<8>(odd), odd);
@@ -83,7 +86,8 @@ HWY_INLINE uint64_t read_cells(const Cell* cells, size_t count, int mark, T* val
       // Read as a digit 1, the mark's place is the power of ten to divide by.
       const Words divisor = hn::IfThenElse(whole, all(1), value_of(odd));
       const hn::Rebind<double, Tag> doubles;
-      hn::StoreN(hn::Or(hn::Div(to_double(value_of(closed)), to_double(divisor)), hn::BitCast(doubles, sign)), doubles, values + i, count - i);
+      hn::StoreN(hn::Or(hn::Div(to_double(value_of(closed)), to_double(divisor)), hn::BitCast(doubles, sign)), doubles,
+                 values + i, count - i);
     }
     read |= hn::BitsFromMask(tag, fits) << i;
   }
@@ -92,7 +96,9 @@ HWY_INLINE uint64_t read_cells(const Cell* cells, size_t count, int mark, T* val
 
 uint64_t read_integers(const Cell* cells, size_t count, int64_t* values) { return read_cells(cells, count, 0, values); }
 
-uint64_t read_doubles(const Cell* cells, size_t count, int mark, double* values) { return read_cells(cells, count, mark, values); }
+uint64_t read_doubles(const Cell* cells, size_t count, int mark, double* values) {
+  return read_cells(cells, count, mark, values);
+}
 
 }  // namespace
 }  // namespace tablepub::HWY_NAMESPACE

@@ -16,6 +16,16 @@ namespace tablepub::spelling {
 
 inline constexpr size_t kLongest = 48;
 
+// The two digits of a number below 100.
+inline uint64_t pair(size_t value) {
+  static constexpr auto kPairs = [] {
+    std::array<uint16_t, 100> pairs{};
+    for (size_t i = 0; i < pairs.size(); ++i) pairs[i] = 0x3030 + i / 10 + (i % 10 << 8);
+    return pairs;
+  }();
+  return kPairs[value];
+}
+
 inline char* integer(char* out, int64_t value) {
   *out = '-';
   const auto bits = static_cast<uint64_t>(value);
@@ -50,8 +60,19 @@ inline char* floating(char* out, double value, char mark) {
 }
 
 inline char* decimal(char* out, Int128 value, int scale, char mark) {
-  if (value < 0) *out++ = '-';
+  *out = '-';
+  out += value < 0 ? 1 : 0;
   const auto magnitude = value < 0 ? 0 - static_cast<unsigned __int128>(value) : static_cast<unsigned __int128>(value);
+  if (magnitude < digits::kPowers[8] && scale > 0 && scale < 8) {
+    // Prices: all digits are in one word, and the mark goes in between.
+    const uint64_t word = digits::spread(magnitude);
+    const int skipped = std::min(std::countr_zero(word) / 8, 7 - scale);
+    store(out, (word | digits::kZeros) >> 8 * skipped);
+    out += 8 - scale - skipped;
+    *out = mark;
+    store(out + 1, (word | digits::kZeros) >> 8 * (8 - scale));
+    return out + 1 + scale;
+  }
   char* end = magnitude <= UINT64_MAX ? digits::write(out, static_cast<uint64_t>(magnitude))
                                       : fmt::format_to(out, FMT_COMPILE("{}"), magnitude);
   if (scale == 0) return end;
@@ -65,24 +86,27 @@ inline char* decimal(char* out, Int128 value, int scale, char mark) {
   return end + 1;
 }
 
-inline char* date(char* out, int64_t days) {
+[[gnu::noinline]] inline char* distant_date(char* out, int64_t days) {
   constexpr int64_t kDaysPer400Years = 146'097;
-  const bool four_digit_year = days >= -719'528 && days <= 2'932'896;
-  const int64_t eras = four_digit_year ? 0 : days / kDaysPer400Years;
-  const std::chrono::year_month_day day{std::chrono::sys_days(std::chrono::days(days - eras * kDaysPer400Years))};
-  const int64_t year = static_cast<int>(day.year()) + eras * 400;
-  const uint64_t month_day = unsigned{day.month()} * uint64_t{100} + unsigned{day.day()};
-  if (!four_digit_year) return fmt::format_to(out, "{:+05}-{:02}-{:02}", year, month_day / 100, month_day % 100);
-  const uint64_t word = digits::spread(year * 10'000 + month_day);
-  store(out, (word & 0xFFFFFFFF) | ((word & 0xFFFF00000000) << 8) | 0x2D30302D30303030);
-  store(out + 8, (word >> 48) | 0x3030);
+  const std::chrono::year_month_day day{std::chrono::sys_days(std::chrono::days(days % kDaysPer400Years))};
+  return fmt::format_to(out, "{:+05}-{:02}-{:02}", static_cast<int>(day.year()) + days / kDaysPer400Years * 400,
+                        unsigned{day.month()}, unsigned{day.day()});
+}
+
+[[gnu::always_inline]] inline char* date(char* out, int64_t days) {
+  if (days < -719'528 || days > 2'932'896) [[unlikely]]
+    return distant_date(out, days);
+  const std::chrono::year_month_day day{std::chrono::sys_days(std::chrono::days(days))};
+  const int year = static_cast<int>(day.year());
+  store(out, pair(year / 100) | (pair(year % 100) << 16) | (pair(unsigned{day.month()}) << 40) | 0x2D00002D00000000);
+  store(out + 8, pair(unsigned{day.day()}));
   return out + 10;
 }
 
 // With as many of 0, 3, 6 or 9 decimal places as the value needs.
 inline char* time_of_day(char* out, uint32_t seconds, uint32_t nanos) {
-  const uint64_t word = digits::spread(seconds / 3600 * 10'000 + seconds / 60 % 60 * 100 + seconds % 60) >> 16;
-  store(out, (word & 0xFFFF) | ((word & 0xFFFF0000) << 8) | ((word & 0xFFFF00000000) << 16) | 0x30303A30303A3030);
+  store(out,
+        pair(seconds / 3600 % 100) | (pair(seconds / 60 % 60) << 24) | (pair(seconds % 60) << 48) | 0x00003A00003A0000);
   if (nanos == 0) return out + 8;
   out[8] = '.';
   digits::write_padded(digits::write_padded(out + 9, nanos / 1000, 6), nanos % 1000, 3);

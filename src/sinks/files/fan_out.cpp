@@ -9,6 +9,7 @@ namespace tablepub {
 namespace {
 
 constexpr uint16_t kNoLane = UINT16_MAX;
+constexpr uint32_t kLanesPerSpill = 4;
 // What Arrow and the footer take to keep track of one column of one run, however short.
 constexpr int64_t kColumnOverhead = 512;
 
@@ -20,8 +21,10 @@ FanOut::FanOut(const Setup& setup, size_t columns)
       columns_(columns),
       shared_lanes_(std::clamp<size_t>(4096 / columns, 4, 32)),
       lanes_(shared_lanes_ + std::clamp<size_t>(4096 / columns, 2, 256)),
-      spill_(setup.context.temp_dir()),
-      lanes_used_(shared_lanes_) {}
+      lanes_used_(shared_lanes_) {
+  while (spills_.size() * kLanesPerSpill < shared_lanes_)
+    spills_.push_back(std::make_shared<Spill>(setup.context.temp_dir()));
+}
 
 // A route is judged by its share of the batch in which it first appears.
 void FanOut::assign_lanes(std::span<const uint32_t> routes) {
@@ -54,7 +57,7 @@ FanOut::Parcel FanOut::pack(uint32_t lane, Rows rows) {
   if (lane >= shared_lanes_) rows.columns.resize(columns_);
   const int64_t bytes = rows.bytes() + kColumnOverhead * std::ssize(rows.columns);
   if (lane < shared_lanes_) {
-    if (shared_bytes_ + bytes > setup_.budget / 2) return {lane, bytes, spill_.put(rows)};
+    if (shared_bytes_ + bytes > setup_.budget / 2) return {lane, bytes, spills_[lane / kLanesPerSpill]->put(rows)};
     shared_bytes_ += bytes;
   }
   return {lane, bytes, std::move(rows)};
@@ -114,10 +117,11 @@ std::vector<uint32_t> FanOut::unpack(std::span<std::variant<Rows, Spill::Ticket>
   std::vector<uint32_t> routes;
   for (auto& item : items) {
     const auto* ticket = std::get_if<Spill::Ticket>(&item);
-    Rows& run = runs.emplace_back(ticket != nullptr ? spill_.get(*ticket) : std::get<Rows>(std::move(item)));
+    Rows& run = runs.emplace_back(ticket != nullptr ? ticket->spill->get(*ticket) : std::get<Rows>(std::move(item)));
     const auto* values = run.columns.back()->GetValues<uint32_t>(1);
     routes.insert(routes.end(), values, values + run.count);
     run.columns.pop_back();
+    item = {};
   }
   return routes;
 }
@@ -171,6 +175,7 @@ void FanOut::sort_out_large(Lane& lane) {
 }
 
 void FanOut::finish() {
+  spills_.clear();
   try {
     for (uint32_t i = shared_lanes_; i < lanes_used_; ++i) encode_own(lanes_[i], true);
     for (Lane& lane : std::span(lanes_).first(shared_lanes_)) {

@@ -56,13 +56,13 @@ class FanOut {
   void sort_out_small(Lane& lane);
   void sort_out_large(Lane& lane);
   // Takes some runs of a shared lane, and returns their routes.
-  std::vector<uint32_t> unpack(std::span<std::variant<Rows, Spill::Ticket>> items, std::vector<Rows>& runs);
+  static std::vector<uint32_t> unpack(std::span<std::variant<Rows, Spill::Ticket>> items, std::vector<Rows>& runs);
 
   Setup setup_;
   size_t columns_;
   uint32_t shared_lanes_;  // They come first.
   std::vector<Lane> lanes_;
-  Spill spill_;
+  std::vector<std::shared_ptr<Spill>> spills_;  // A few lanes share each.
   int64_t own_bytes_ = 0;
   std::atomic<int64_t> shared_bytes_ = 0;  // In memory.
   std::mutex mutex_;

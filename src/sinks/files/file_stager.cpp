@@ -33,7 +33,9 @@ class FileStager : public Stager {
         tasks_(context_.workers(), context_.workers().size() + 1),
         fan_out_({context_, writer_, tasks_, piece_bytes(), context_.row_budget() * 5 / 8}, columns_.size()) {}
 
-  int64_t batch_bytes() const override { return router_.is_constant() ? 512 << 10 : 2 << 20; }
+  int64_t batch_bytes() const override {
+    return !router_.is_constant() ? 2 << 20 : encoder_->piece_bytes() > 0 ? 512 << 10 : 1 << 20;
+  }
 
   Finish prepare(Batch& batch) override {
     encoder_->check_values(batch, router_.file_columns());

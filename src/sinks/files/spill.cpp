@@ -24,12 +24,12 @@ Spill::Ticket Spill::put(const Rows& rows) {
   options.use_threads = false;
   check(arrow::ipc::SerializeRecordBatch(*batch, options, memory.get()));
   const auto bytes = unwrap(memory->Finish());
-  const Ticket ticket{end_.fetch_add(bytes->size()), bytes->size()};
+  Ticket ticket{shared_from_this(), end_.fetch_add(bytes->size()), bytes->size()};
   file_.write_at(ticket.offset, std::string_view(*bytes));
   return ticket;
 }
 
-Rows Spill::get(Ticket ticket) const {
+Rows Spill::get(const Ticket& ticket) const {
   const auto bytes = allocate(ticket.size);
   file_.read_at(ticket.offset, bytes->mutable_span_as<char>());
   arrow::io::BufferReader reader(bytes);

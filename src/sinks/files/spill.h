@@ -10,9 +10,11 @@
 namespace tablepub {
 
 // Rows put aside in a temporary file, which is made on first use. Any thread may call it.
-class Spill {
+class Spill : public std::enable_shared_from_this<Spill> {
  public:
+  // The file goes with its last ticket.
   struct Ticket {
+    std::shared_ptr<const Spill> spill;
     int64_t offset = 0;
     int64_t size = 0;
   };
@@ -21,7 +23,7 @@ class Spill {
 
   // All rows have the same columns.
   Ticket put(const Rows& rows);
-  Rows get(Ticket ticket) const;
+  Rows get(const Ticket& ticket) const;
 
  private:
   std::string folder_;

@@ -49,11 +49,9 @@ add_executable(tablepub src/cli/main.cpp)
 target_link_libraries(tablepub PRIVATE cli)
 
 file(GLOB unit_sources CONFIGURE_DEPENDS tests/unit/*.cpp)
-if(unit_sources)
 add_executable(unit_tests ${unit_sources})
-target_link_libraries(unit_tests PRIVATE publish hwy::hwy GTest::gtest_main)
+target_link_libraries(unit_tests PRIVATE publish Parquet::parquet_shared hwy::hwy GTest::gtest_main)
 target_precompile_headers(unit_tests REUSE_FROM common)
 
 add_library(fault_injector MODULE tests/fault_injector.cpp)
 target_link_libraries(fault_injector PRIVATE ${CMAKE_DL_LIBS})
-endif()

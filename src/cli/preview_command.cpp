@@ -14,11 +14,8 @@ using Json = nlohmann::ordered_json;
 
 // Values stay text here, so that no JSON reader can round them.
 Json to_json(const Preview& preview) {
-  Json json = {{"table", preview.table},
-               {"dialect", Json::object()},
-               {"columns", Json::array()},
-               {"rows", Json::array()},
-               {"notes", preview.notes}};
+  Json json = {{"table", preview.table},   {"dialect", Json::object()}, {"options", preview.options},
+               {"columns", Json::array()}, {"rows", Json::array()},     {"notes", preview.notes}};
   for (const auto& [name, value] : preview.dialect) json["dialect"][name] = value;
   for (const Preview::Field& field : preview.fields) {
     Json& column = json["columns"].emplace_back(Json{{"name", field.name}, {"type", field.type}});

@@ -52,12 +52,14 @@ class Batch {
   std::vector<BadRow> bad;
   int64_t skipped = 0;  // Rows without any value.
   int64_t padded = 0;
+  int64_t clipped = 0;  // Rows whose extra cells were dropped.
   int64_t source_bytes = 0;
   // The text of the row at a position, as it stands in the input.
   std::function<std::string(int64_t position)> original;
 
   // The row stays until drop_rejected. Only the first reason given for it counts.
   void reject(int64_t row, std::string column, std::optional<std::string> value, std::string why);
+  bool is_rejected(int64_t row) const { return !rejected_.empty() && rejected_[row] != 0; }
   // Returns whether there were any.
   bool drop_rejected();
 

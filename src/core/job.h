@@ -41,6 +41,7 @@ struct ReadOptions {
   char decimal = 0;
   std::string date_format;
   std::vector<Assignment> column_date_formats;
+  bool has_typed_times = false;  // --type says which columns an epoch format is for.
   const std::chrono::time_zone* zone = nullptr;
   std::chrono::seconds min_age{0};
   std::string archive_to;
@@ -59,6 +60,7 @@ struct SchemaEdits {
   std::vector<std::string> select;
   std::vector<Assignment> descriptions;
   std::vector<Assignment> added;
+  bool from_file = false;
 };
 
 struct WriteOptions {

@@ -1,5 +1,7 @@
 #include "core/options.h"
 
+#include <arrow/type_traits.h>
+
 #include <algorithm>
 
 #include "core/error.h"
@@ -185,6 +187,14 @@ std::vector<Option> resource_options() {
 
 void check_combinations(const Request& request, Job& job) {
   Output& output = job.output;
+  job.read.has_typed_times =
+      std::ranges::any_of(job.edits.types, [](const GivenType& given) { return arrow::is_temporal(given.type->id()); });
+  if (!output.ddl.empty() && !output.key.empty() && output.mode != Mode::kMerge)
+    wrong_usage("with --ddl, the key belongs in its statement, not in --key.");
+  if (job.read.archive_to.contains("[YY") || job.read.archive_to.contains("{{") ||
+      job.read.archive_to.contains("@executionid")) {
+    wrong_usage("--archive-to takes a plain folder, without tokens.");
+  }
   const auto given = [&](const char* name) { return request.options.contains(name); };
   if (given("header") && given("no-header")) wrong_usage("give only one of --header and --no-header.");
   if (given("date-field") && given("run-date")) wrong_usage("give only one of --date-field and --run-date.");
@@ -228,7 +238,12 @@ const std::vector<OptionGroup>& option_groups() {
 
 std::string mode_name(Mode mode) { return split(kModes, '|')[static_cast<size_t>(mode)]; }
 
-Job make_job(const Request& request) {
+bool is_reading_option(const std::string& name) {
+  return std::ranges::contains(reading_options(), name, &Option::name);
+}
+
+Job make_job(const Request& as_given) {
+  const Request request = with_saved_options(as_given);
   Job job{.sources = request.sources};
   size_t known = 0;
   for (const OptionGroup& group : option_groups()) {

@@ -31,9 +31,10 @@ struct OptionGroup {
 
 const std::vector<OptionGroup>& option_groups();
 
+bool is_reading_option(const std::string& name);
 std::string mode_name(Mode mode);
 
 // Checks a request and types its values. Mistakes are wrong usage.
-Job make_job(const Request& request);
+Job make_job(const Request& as_given);
 
 }  // namespace tablepub

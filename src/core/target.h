@@ -29,6 +29,8 @@ struct TargetState {
   Columns columns;  // Empty if the target has no schema to keep.
   std::vector<std::string> key;
   std::vector<std::string> partitions;
+  // Columns whose values are in paths as text. They stay text, or 1.10 would take the place of 1.1.
+  std::vector<std::string> text_in_paths;
   bool made_by_ddl = false;  // The columns are those that --ddl has just given a new table.
 };
 

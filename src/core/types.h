@@ -16,8 +16,11 @@ inline constexpr int kMaxDecimalDigits = 38;
 
 struct Column {
   std::string name;
-  Type type;      // Null in a target's column that takes any type, as a CSV file's do.
-  Type tightest;  // For numbers read from text: the smallest decimal type that holds them.
+  Type type;                   // Null in a target's column that takes any type, as a CSV file's do.
+  Type tightest;               // For numbers read from text: the smallest decimal type that holds them.
+  int64_t longest = 0;         // For text that was scanned: the characters in its longest value.
+  bool type_given = false;     // By --type.
+  bool type_is_loose = false;  // The target does not declare it; its values suggest it.
   std::string comment;
   bool nullable = true;
   bool fills_itself = false;  // By a default or an identity.

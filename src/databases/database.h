@@ -21,14 +21,15 @@ struct ConstraintError : Error {
 inline std::string refusal(const ConstraintError& error) {
   const bool duplicate = std::string_view(error.what()).contains("UNIQUE");
   return fmt::format("the table refuses this row: {}.{}", error.what(),
-                     duplicate ? " Remove the duplicate, or update rows with --mode merge." : "");
+                     duplicate ? " Remove the duplicate, or use --mode merge with that --key." : "");
 }
 
 // One connection, with its dialect and bulk path. All of a job happens in one transaction.
 class Database {
  public:
   using Row = std::vector<std::string>;
-  using Faults = std::map<std::string, int64_t>;  // Each with the number of times that it occurs.
+  // What is wrong and with which value, and how many times.
+  using Faults = std::map<std::pair<std::string, std::string>, int64_t>;
 
   virtual ~Database() = default;
 
@@ -51,6 +52,8 @@ class Database {
   virtual std::string define(const Column& column, const std::string& table) = 0;
   // The definition in a staging table of a column that `table` has.
   virtual std::string define_staged(const Column& column, const std::string& table) = 0;
+  // An expression for a stored value as tablepub would spell it, for types that others may spell differently.
+  virtual std::string respell(const std::string& value, const Type& type) const = 0;
   // What goes between INSERT or UPDATE and the rest, so that a conflict is an error whatever the table declares.
   virtual std::string on_conflict(const std::string& table) = 0;
 

@@ -26,7 +26,7 @@ struct Survey {
 
   std::vector<Field> fields;
   bool complete = true;  // It holds for the whole file.
-  bool dots_may_group = false;
+  Region region = Region::kPoint;
   std::optional<int64_t> rows;  // If the file tells.
   std::vector<std::string> notes;
   std::vector<Assignment> dialect;

@@ -37,13 +37,12 @@ bool is_hidden(std::string_view relative_path) {
 bool is_data_file(std::string_view relative_path) {
   if (is_hidden(relative_path)) return false;
   const std::string name = ascii_lower(relative_path.substr(relative_path.rfind('/') + 1));
-  // Hive's own files are called 000000_0.
-  if (name.starts_with("part-") || (name.size() >= 8 && name.find_first_not_of("0123456789_") >= 8))
-    return !name.ends_with(".crc");
+  // Hive's own files are called 000000_0, and Hadoop's part-00000.
+  if (!name.contains('.'))
+    return name.starts_with("part-") || (name.size() >= 8 && name.find_first_not_of("0123456789_") >= 8);
   if (name.ends_with(".txt")) return false;
-  const auto has = [&](const char* extension) {
-    return name.ends_with(extension) || name.contains(std::string(extension) + '.');
-  };
+  const std::string plain = replace_all(replace_all(name, ".gz", ""), ".zst", "");
+  const auto has = [&](const char* extension) { return plain.ends_with(extension); };
   return format_of_path(name).format != nullptr ||
          std::ranges::any_of(std::array{".json", ".jsonl", ".ndjson", ".orc", ".avro", ".xml", ".xlsx"}, has);
 }

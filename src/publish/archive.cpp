@@ -13,6 +13,15 @@ namespace {
 
 constexpr std::string_view kListExtension = ".archive";
 
+// `key=value` folders are part of a file's data, so they go with it.
+fs::path place_for(const fs::path& file, const Context& context) {
+  fs::path place = locate(context.job().read.archive_to).path;
+  for (const fs::path& folder : file.parent_path()) {
+    if (folder.native().contains('=')) place /= folder;
+  }
+  return place / file.filename();
+}
+
 void move_file(const fs::path& from, const fs::path& to) {
   std::error_code error;
   fs::rename(from, to, error);
@@ -29,9 +38,13 @@ void move_file(const fs::path& from, const fs::path& to) {
 
 }  // namespace
 
-Archive::Archive(const std::vector<std::string>& files, Context& context) : context_(context) {
+Archive::Archive(const std::vector<std::string>& files, Context& context) : context_(context), job_(context.run().id) {
   if (context.job().read.archive_to.empty()) return;
   for (const std::string& path : files) {
+    std::error_code unknown;
+    if (fs::equivalent(fs::absolute(path).parent_path(), place_for(path, context).parent_path(), unknown)) {
+      wrong_usage("{} is in the --archive-to folder already. Name another folder.", path);
+    }
     if (const auto entry = local_drive().stat(path)) files_.push_back(*entry);
   }
 }
@@ -42,17 +55,17 @@ void Archive::prepare() const {
   std::string list;
   for (const Entry& file : files_)
     list += fmt::format("{} {} {}{}", file.size, file.modified.time_since_epoch().count(), file.path, '\0');
-  if (const File out =
-          File::try_open(JobLog::path_of(context_.run().id, kListExtension), O_WRONLY | O_CREAT | O_TRUNC)) {
+  if (const File out = File::try_open(JobLog::path_of(job_, kListExtension), O_WRONLY | O_CREAT | O_TRUNC)) {
     out.write(list);
     out.sync();
   }
 }
 
-Archive Archive::resume(Context& context) {
+Archive Archive::resume(const std::string& job, Context& context) {
   Archive archive({}, context);
   if (context.job().read.archive_to.empty()) return archive;
-  std::ifstream list(JobLog::path_of(context.run().id, kListExtension));
+  archive.job_ = job;
+  std::ifstream list(JobLog::path_of(job, kListExtension));
   Entry file;
   for (int64_t micros = 0; std::getline((list >> file.size >> micros).ignore(), file.path, '\0');) {
     file.modified = Instant(std::chrono::microseconds(micros));
@@ -63,7 +76,6 @@ Archive Archive::resume(Context& context) {
 
 void Archive::move_files() const {
   if (files_.empty()) return;
-  const fs::path folder = locate(context_.job().read.archive_to).path;
   for (const Entry& file : files_) {
     const auto now = local_drive().stat(file.path);
     if (!now) continue;
@@ -73,14 +85,16 @@ void Archive::move_files() const {
           file.path));
       continue;
     }
-    const fs::path name = fs::path(file.path).filename();
-    fs::path to = folder / name;
+    fs::path to = place_for(file.path, context_);
+    const std::string name = to.filename();
+    const size_t dot = std::min(name.size(), name.find('.', 1));
     for (int copy = 2; status_of(to); ++copy)
-      to = folder / fmt::format("{}.{}{}", name.stem().string(), copy, name.extension().string());
+      to.replace_filename(fmt::format("{}-{}{}", name.substr(0, dot), copy, name.substr(dot)));
+    make_folders(to.parent_path());
     move_file(file.path, to);
   }
   std::error_code ignored;
-  fs::remove(JobLog::path_of(context_.run().id, kListExtension), ignored);
+  fs::remove(JobLog::path_of(job_, kListExtension), ignored);
 }
 
 }  // namespace tablepub

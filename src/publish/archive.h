@@ -14,7 +14,7 @@ class Archive {
   // Remembers the files as they are when the job opens them.
   Archive(const std::vector<std::string>& files, Context& context);
   // What a job that died after its commit had left to move.
-  static Archive resume(Context& context);
+  static Archive resume(const std::string& job, Context& context);
 
   // Before the commit: makes the folder, and saves the list beside the job's log.
   void prepare() const;
@@ -23,6 +23,7 @@ class Archive {
 
  private:
   Context& context_;
+  std::string job_;
   std::vector<Entry> files_;
 };
 

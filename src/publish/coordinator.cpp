@@ -40,7 +40,7 @@ class Coordinator {
                         : fmt::format("job {} has already published with this idempotency key, so nothing is written.",
                                       *earlier));
       report_.status = own ? Report::Status::kPublished : Report::Status::kAlreadyPublished;
-      if (own) archive(Archive::resume(context_));
+      archive(Archive::resume(*earlier, context_));
       return;
     }
     for (const std::string& sql : job_.output.pre_sql) run_hook("--pre-sql", sql);
@@ -83,9 +83,16 @@ class Coordinator {
   void check_rejects_file() const {
     if (job_.rejects.file.empty()) return;
     const fs::path rejects = fs::weakly_canonical(fs::absolute(job_.rejects.file));
-    const auto is_it = [&](const std::string& path) { return fs::weakly_canonical(fs::absolute(path)) == rejects; };
-    if (is_it(job_.output.to) || std::ranges::any_of(source_->files(), is_it)) {
+    const auto real = [](const std::string& path) { return fs::weakly_canonical(fs::absolute(path)); };
+    const std::string& to = job_.output.to;
+    const fs::path target = real(scheme_of(to).empty() ? to : percent_decoded(to.substr(scheme_of(to).size() + 3)));
+    if (target == rejects ||
+        std::ranges::any_of(source_->files(), [&](const std::string& path) { return real(path) == rejects; })) {
       wrong_usage("--rejects {} would overwrite the job's source or destination.", job_.rejects.file);
+    }
+    if (to.ends_with('/') && rejects.native().starts_with((target / "").native())) {
+      wrong_usage("--rejects {} is inside the destination folder, where readers would take it for data.",
+                  job_.rejects.file);
     }
   }
 
@@ -117,7 +124,8 @@ class Coordinator {
     const auto stager = target_->stage(plan);
     const ReadPlan read_plan{shaper.wanted(), stager->batch_bytes()};
     Rejects rejects(context_, rejects_file_);
-    staged_rows_ = report_.rows_read = report_.rows_rejected = report_.rows_skipped = report_.rows_padded = 0;
+    staged_rows_ = clipped_rows_ = report_.rows_read = report_.rows_rejected = report_.rows_skipped =
+        report_.rows_padded = 0;
     source_->read(read_plan, [&](Batch batch) -> Finish {
       shaper.shape(batch);
       Finish write = stager->prepare(batch);
@@ -157,6 +165,7 @@ class Coordinator {
     report_.rows_rejected += std::ssize(batch.bad);
     report_.rows_skipped += batch.skipped;
     report_.rows_padded += batch.padded;
+    clipped_rows_ += batch.clipped;
     context_.progress().rows = report_.rows_read += rows + std::ssize(batch.bad) + batch.skipped;
   }
 
@@ -165,6 +174,7 @@ class Coordinator {
       context_.note(fmt::format("skipped {} without any value.", counted(report_.rows_skipped, "row")));
     if (report_.rows_padded > 0)
       context_.note(fmt::format("padded {} with NULL.", counted(report_.rows_padded, "short row")));
+    if (clipped_rows_ > 0) context_.note(fmt::format("dropped the extra cells of {}.", counted(clipped_rows_, "row")));
     if (rejects.count() == 0) return;
     if (!job_.dry_run) report_.rejects_file = rejects.path();
     context_.note(job_.dry_run
@@ -217,6 +227,7 @@ class Coordinator {
   std::string rejects_file_;
   std::unique_ptr<Source> source_;
   int64_t staged_rows_ = 0;
+  int64_t clipped_rows_ = 0;
 };
 
 }  // namespace

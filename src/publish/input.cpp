@@ -51,7 +51,7 @@ class Editor {
   size_t find(const std::string& name, std::string_view option) {
     if (const auto position = index().find(name)) return *position;
     if (const auto position = old_names_.find(name)) return *position;
-    return index().require(name, option);
+    return index().require(name, edits_.from_file ? "--schema-file" : option);
   }
 
   void rename() {
@@ -97,7 +97,7 @@ class Editor {
     // It gets the type that a column of such values would.
     static const ReadOptions kPlain;
     std::array<ColumnEvidence, 1> column;
-    column[0].evidence.add({value.data(), static_cast<uint32_t>(value.size()), Quoting::kQuoted}, 1, {kPlain});
+    column[0].evidence.add(as_spelled(value), 1, {kPlain});
     add({.name = name, .type = infer_types(column, kPlain)[0].type}, {.kind = Kind::kConstant, .text = value});
   }
 
@@ -106,6 +106,7 @@ class Editor {
       const size_t position = find(given.column, "--type");
       input_.columns[position].type = given.type;
       input_.columns[position].tightest = nullptr;
+      input_.columns[position].type_given = true;
       input_.origins[position].choice = given.chosen ? Choice::kUser : Choice::kTarget;
     }
   }
@@ -135,6 +136,12 @@ class Editor {
       taken[order.back()] = true;
     }
     std::ranges::copy_if(kept_, std::back_inserter(order), [&](size_t position) { return !taken[position]; });
+    std::vector<std::string> unlisted;
+    for (size_t i = 0; edits_.from_file && i < source_.size(); ++i) {
+      if (!taken[i]) unlisted.push_back(printable(input_.columns[i].name));
+    }
+    if (!unlisted.empty())
+      input_.notes.push_back(fmt::format("left out the columns that are not listed: {}.", list_some(unlisted)));
     const Columns columns = std::exchange(input_.columns, {});
     const auto origins = std::exchange(input_.origins, {});
     for (const size_t position : order) {

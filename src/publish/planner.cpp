@@ -28,7 +28,12 @@ class Planner {
     const bool starts_afresh = plan_.action == Mode::kCreate || plan_.action == Mode::kReplace;
     plan_.defines_columns = state_.columns.empty() || (starts_afresh && !state_.made_by_ddl);
     if (plan_.defines_columns) {
-      for (size_t i = 0; i < input_.size(); ++i) add(as_new(input_[i]), i, /*held_type=*/false);
+      const NameIndex stay_text(state_.text_in_paths);
+      for (size_t i = 0; i < input_.size(); ++i) {
+        const bool held = stay_text.find(input_[i].name) && !input_[i].type_given;
+        add(as_new(input_[i]), i, held);
+        if (held) plan_.columns.back().type = arrow::utf8();
+      }
     } else {
       match_columns();
     }
@@ -76,6 +81,9 @@ class Planner {
         add_matched(held, *pairs_[i]);
       } else if (held.generated) {
         continue;
+      } else if (std::ranges::contains(state_.partitions, held.name)) {
+        refuse(fmt::format("the input lacks the partition column {}", in_quotes(held.name)),
+               "--partition-by derives it from a date; --partition gives its value");
       } else if (strict && (!held.fills_itself || output_.strategy == Strategy::kExact)) {
         refuse(fmt::format("the input lacks column {}", in_quotes(held.name)),
                "--schema retain fills it with NULL or its default");
@@ -98,6 +106,14 @@ class Planner {
 
   void add_matched(Column column, size_t from) {
     const Column& given = input_[from];
+    if (column.type_is_loose && given.type_given) column.type = nullptr;
+    // Numbers and times may grow where nothing declares their type, but a partition's spelling must stay.
+    if (column.type && column.type_is_loose && !std::ranges::contains(state_.partitions, column.name) &&
+        output_.strategy != Strategy::kExact) {
+      const Type wider = widen(column.type, given.type);
+      if (!is_text(wider) || output_.strategy == Strategy::kApplyNewSchema)
+        column.type = wider->Equals(given.type) && !is_text(wider) ? nullptr : wider;
+    }
     const bool has_type = column.type != nullptr;
     if (!has_type) column.type = as_new(given).type;
     const bool differs = has_type && given.type->id() != arrow::Type::NA && !given.type->Equals(column.type);
@@ -105,10 +121,11 @@ class Planner {
       refuse(fmt::format("column {} has another type", in_quotes(column.name)),
              "--type changes the input's; the default --schema converts values that fit");
     }
-    if (differs && output_.strategy == Strategy::kApplyNewSchema) {
-      if (const Type wider = widen_for(column.type, given); !wider->Equals(column.type)) {
+    if (has_type && output_.strategy == Strategy::kApplyNewSchema) {
+      const bool too_long = column.max_characters > 0 && given.longest > column.max_characters;
+      if (const Type wider = widen_for(column.type, given); too_long || !wider->Equals(column.type)) {
         plan_.notes.push_back(fmt::format("column {} widens from {} to {}.", in_quotes(column.name),
-                                          type_name(column.type), type_name(wider)));
+                                          too_long ? column.declared : type_name(column.type), type_name(wider)));
         plan_.widened.push_back(plan_.columns.size());
         column.type = wider;
         column.max_characters = 0;
@@ -183,7 +200,10 @@ class Planner {
 
   void choose_key() {
     const bool merging = plan_.action == Mode::kMerge;
-    if (!merging && !plan_.defines_columns) return;
+    if (!merging && !plan_.defines_columns) {
+      for (const std::string& name : output_.key) NameIndex(names_of(plan_.columns)).require(name, "--key");
+      return;
+    }
     if (merging && output_.key.empty() && state_.key.empty())
       wrong_usage("{} has no primary key. Name the columns to merge on with --key.", target_);
     if (output_.mode == Mode::kMerge && !merging && output_.key.empty())
@@ -212,8 +232,6 @@ class Planner {
       const std::string& name = names.emplace_back(plan_.columns[column].name);
       if (std::ranges::contains(plan_.widened, column))
         fail("the partition column {} cannot change its type.", in_quotes(name));
-      if (!plan_.inputs[column])
-        fail("the input lacks the partition column {}. Supply it with --partition.", in_quotes(name));
     }
     if (can_.fixed_partitions && !plan_.defines_columns && names != state_.partitions) {
       const auto described = [](const auto& list) { return list.empty() ? "nothing" : join(list); };

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/options.h"
+#include "core/schema_file.h"
 #include "formats/text/column_formatter.h"
 #include "publish/planner.h"
 #include "publish/shaper.h"
@@ -42,6 +43,8 @@ Preview preview(const Request& request, int64_t rows, Progress& progress) {
   const Shaper shaper(input, plan, job);
 
   Preview result{.table = suggested_table(job), .dialect = source->dialect()};
+  result.options = with_saved_options(request).options;
+  std::erase_if(result.options, [](const auto& option) { return !is_reading_option(option.first); });
   for (size_t i = 0; i < plan.columns.size(); ++i) {
     const Column& column = plan.columns[i];
     const Input::Origin& origin = input.origins[i];

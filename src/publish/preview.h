@@ -21,6 +21,7 @@ struct Preview {
 
   std::string table;
   std::vector<Assignment> dialect;
+  std::map<std::string, std::vector<std::string>> options;  // The reading options that were given.
   std::vector<Field> fields;
   std::vector<std::vector<std::optional<std::string>>> rows;
   std::vector<std::string> notes;

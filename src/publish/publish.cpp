@@ -78,6 +78,8 @@ void run_job(const Request& request, const Run& run, Progress& progress, bool is
     if (record) record->log(line);
   });
   const bool recorded = record && record->problem().empty();
+  if (is_retry && std::ranges::contains(job.sources, "-"))
+    context.note("standard input is not kept, so a retry reads it anew.");
   if (record && !recorded) context.note(record->problem());
   context.log(Trace::kTerse,
               fmt::format("{} {} to {}", is_retry ? "retrying" : "publishing", list_some(job.sources), job.output.to));

@@ -105,6 +105,8 @@ class Finder {
     bool any = false;
     for (const Entry& entry : drive.list(folder)) {
       const std::string relative = entry.path.substr(folder.size());
+      if (relative.starts_with('_') && !relative.contains('/') && hive::is_data_file(relative.substr(1)))
+        others.push_back(entry.path);
       if (hive::is_hidden(relative) ||
           (!archive.empty() && fs::weakly_canonical(fs::absolute(entry.path)).string().starts_with(archived)))
         continue;
@@ -114,7 +116,8 @@ class Finder {
         others.push_back(entry.path);
       }
     }
-    if (!others.empty()) context_.note(fmt::format("passed over what does not look like data: {}.", list_some(others)));
+    if (!others.empty())
+      context_.note(fmt::format("passed over what is hidden or does not look like data: {}.", list_some(others)));
     return any;
   }
 

@@ -1,5 +1,8 @@
 #include "databases/sqlite/catalogue.h"
 
+#include <sqlite3.h>
+
+#include <algorithm>
 #include <array>
 #include <map>
 
@@ -15,24 +18,43 @@ void try_compiling(const Connection& connection, const std::string& sql, const s
   try {
     std::ignore = connection.prepare(sql);
   } catch (const Error& error) {
-    faults[fmt::format("{} would break ({})", what, error.what())] = 1;
+    faults[{fmt::format("{} would break ({})", what, error.what()), ""}] = 1;
   }
+}
+
+// Where the declaration says nothing, new values must be of the old ones' kind, or 1 and '1' would be two keys.
+void suggest_type(const Connection& connection, const std::string& table, Column& column) {
+  const std::string kind = connection.value(
+      fmt::format("SELECT typeof({0}) FROM {1} WHERE {0} IS NOT NULL LIMIT 1", quote(column.name), quote(table)));
+  const bool named_text = std::ranges::contains(std::array{"json", "string", "uuid"}, ascii_lower(column.declared));
+  column.type = kind == "integer"              ? arrow::int64()
+                : kind == "real"               ? arrow::float64()
+                : kind == "text" || named_text ? arrow::utf8()
+                                               : nullptr;
+  column.type_is_loose = true;
 }
 
 // SQLite enforces foreign keys only on request, and then it also cascades. So they are checked here instead.
 void check_foreign_keys(const Connection& connection, const std::string& child, Database::Faults& faults) {
+  const bool has_rowid = connection.value("SELECT wr FROM pragma_table_list(?1)", std::array{child}) == "0";
   try {
-    for (const Row& row : connection.query(
-             "SELECT parent, fkid, count(*) FROM pragma_foreign_key_check(?1) GROUP BY 1, 2", std::array{child})) {
-      const std::string columns = connection.value(
-          "SELECT group_concat(\"from\", ', ') FROM pragma_foreign_key_list(?1) WHERE id = CAST(?2 AS INT)",
-          std::array{child, row[1]});
-      faults[fmt::format("the foreign key {}({}) would point to nothing in {}", child, columns, row[0])] =
-          std::stoll(row[2]);
+    for (const Row& key : connection.query(R"(SELECT id, "table", group_concat("from", ', '),
+        group_concat(format('quote("%w")', "from"), ' || '', '' || ') FROM pragma_foreign_key_list(?1) GROUP BY id)",
+                                           std::array{child})) {
+      const std::string value =
+          has_rowid ? fmt::format("(SELECT {} FROM {} WHERE _rowid_ = _tablepub.\"rowid\")", key[3], quote(child))
+                    : "'?'";
+      for (const Row& row : connection.query(
+               fmt::format("SELECT {}, count(*) FROM pragma_foreign_key_check(?1) _tablepub WHERE fkid = {} GROUP BY 1",
+                           value, key[0]),
+               std::array{child})) {
+        faults[{fmt::format("the foreign key {}({}) would point to nothing in {}", child, key[2], key[1]), row[0]}] =
+            std::stoll(row[1]);
+      }
     }
   } catch (const Error& error) {
     if (!std::string_view(error.what()).contains("mismatch")) throw;
-    faults[fmt::format("a foreign key of {} would lose the key it refers to", child)] = 1;
+    faults[{fmt::format("a foreign key of {} would lose the key it refers to", child), ""}] = 1;
   }
 }
 
@@ -40,7 +62,8 @@ void check_foreign_keys(const Connection& connection, const std::string& child, 
 
 TargetState describe(const Connection& connection, const std::string& table) {
   const std::array name = {table};
-  const std::string kind = connection.value("SELECT type FROM pragma_table_list(?1) ORDER BY schema <> 'temp'", name);
+  const std::string kind = connection.value(
+      "SELECT type FROM pragma_table_list(?1) WHERE schema = 'main' OR name = '_tablepub_stage'", name);
   if (kind.empty()) return {};
   if (kind == "view") fail("{} is a view. Name a table with --table.", in_quotes(table));
   TargetState state{.presence = TargetState::Presence::kExists};
@@ -55,6 +78,7 @@ TargetState describe(const Connection& connection, const std::string& table) {
                   .generated = row[5] != "0",
                   .declared = strict && equals_ignoring_case(row[1], "any") ? "" : row[1]};
     read_declaration(column);
+    if (!column.type) suggest_type(connection, table, column);
     if (row[4] != "0") key[std::stoi(row[4])] = state.columns.size();
     state.columns.push_back(std::move(column));
   }
@@ -78,9 +102,12 @@ std::string create_statement(const Connection& connection, const std::string& ta
 std::vector<std::string> attachments(const Connection& connection, const std::string& table) {
   std::vector<std::string> found;
   for (const Row& row : connection.query(R"(
-      SELECT 'the primary key (' || group_concat(name, ', ') || ')' FROM pragma_table_info(?1) WHERE pk > 0 HAVING count(*) > 0
+      SELECT 'the primary key (' || group_concat(name, ', ') || ')' FROM pragma_table_info(?1) WHERE pk > 0 GROUP BY NULL
       UNION ALL SELECT 'a unique key (' || (SELECT group_concat(name, ', ') FROM pragma_index_info(i.name)) || ')'
         FROM pragma_index_list(?1) i WHERE origin = 'u'
+      UNION ALL SELECT 'its checks' FROM sqlite_schema WHERE name = ?1 COLLATE NOCASE AND (sql LIKE '%check (%' OR sql LIKE '%check(%')
+      UNION ALL SELECT 'its defaults' FROM pragma_table_info(?1) WHERE dflt_value IS NOT NULL GROUP BY NULL
+      UNION ALL SELECT 'its module' FROM pragma_table_list(?1) WHERE type = 'virtual'
       UNION ALL SELECT DISTINCT 'a foreign key to ' || "table" FROM pragma_foreign_key_list(?1)
       UNION ALL SELECT 'the ' || type || ' ' || name FROM sqlite_schema
         WHERE type IN ('index', 'trigger') AND sql IS NOT NULL AND tbl_name = ?1 COLLATE NOCASE)",
@@ -100,6 +127,8 @@ Database::Faults faults_around(const Connection& connection, const std::string& 
     if (row[1] == "1" || rows_go) check_foreign_keys(connection, row[0], faults);
   }
   if (!table_goes) return faults;
+  // By default SQLite takes the quoted name of a column that has gone for a string.
+  sqlite3_db_config(connection.handle(), SQLITE_DBCONFIG_DQS_DML, 0, nullptr);
   for (const Row& row : connection.query("SELECT name FROM sqlite_schema WHERE type = 'view'")) {
     try_compiling(connection, "SELECT * FROM " + quote(row[0]), "the view " + row[0], faults);
   }
@@ -112,6 +141,7 @@ Database::Faults faults_around(const Connection& connection, const std::string& 
                     faults);
     }
   }
+  sqlite3_db_config(connection.handle(), SQLITE_DBCONFIG_DQS_DML, 1, nullptr);
   return faults;
 }
 

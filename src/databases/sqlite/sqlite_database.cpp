@@ -10,9 +10,28 @@
 #include "databases/sqlite/widen.h"
 #include "drives/local/local_drive.h"
 #include "drives/local/work_folder.h"
+#include "formats/text/convert.h"
 
 namespace tablepub {
 namespace {
+
+// _tablepub_respell(value, type name)
+void respell_value(sqlite3_context* call, int /*count*/, sqlite3_value** arguments) {
+  const auto text = [&](int index) {
+    return std::string_view(reinterpret_cast<const char*>(sqlite3_value_text(arguments[index])));
+  };
+  const int kind = sqlite3_value_type(arguments[0]);
+  if (kind == SQLITE_NULL || kind == SQLITE_BLOB) return sqlite3_result_value(call, arguments[0]);
+  try {
+    const auto* type = static_cast<const Type*>(sqlite3_get_auxdata(call, 1));
+    const std::string spelled = respelled(text(0), type != nullptr ? *type : parse_type(text(1)));
+    sqlite3_result_text64(call, spelled.data(), spelled.size(), SQLITE_TRANSIENT, SQLITE_UTF8);
+    if (type == nullptr)
+      sqlite3_set_auxdata(call, 1, new Type(parse_type(text(1))), [](void* kept) { delete static_cast<Type*>(kept); });
+  } catch (const std::exception& error) {
+    sqlite3_result_error(call, error.what(), -1);
+  }
+}
 
 class SqliteDatabase : public Database {
  public:
@@ -42,6 +61,8 @@ class SqliteDatabase : public Database {
       if (result != SQLITE_OK && result != SQLITE_BUSY) connection_->raise();
       return result == SQLITE_OK;
     });
+    sqlite3_create_function(handle, "_tablepub_respell", 2, SQLITE_UTF8 | SQLITE_DETERMINISTIC | SQLITE_DIRECTONLY,
+                            nullptr, respell_value, nullptr, nullptr);
     sqlite3_busy_handler(handle, wait_for_readers, this);
     sqlite3_progress_handler(
         handle, 100'000, [](void* stop) { return *static_cast<std::atomic<bool>*>(stop) ? 1 : 0; },
@@ -118,6 +139,10 @@ class SqliteDatabase : public Database {
     const bool untyped =
         declared == nullptr || (equals_ignoring_case(declared, "any") && sqlite::is_strict(*connection_, table));
     return fmt::format("{} {} COLLATE {}", quote(column.name), untyped ? "" : quote(declared), quote(collation));
+  }
+
+  std::string respell(const std::string& value, const Type& type) const override {
+    return sqlite::respelling(value, type);
   }
 
   // It would also override the choices of the table's triggers, so it is said only where it is needed.

@@ -85,6 +85,12 @@ void read_declaration(Column& column) {
   }
 }
 
+std::string respelling(const std::string& value, const Type& type) {
+  const std::string declared = declare(type, false);
+  const bool as_text = declared.starts_with("TIME") || declared == "DATE" || declared.starts_with("DECIMAL_TEXT");
+  return as_text ? fmt::format("_tablepub_respell({}, '{}')", value, type_name(type)) : value;
+}
+
 bool converts_text(std::string_view declared) {
   const std::string name = ascii_lower(declared);
   return name.contains("int") || !(name.empty() || has_any(name, {"char", "clob", "text", "blob"}));

@@ -83,7 +83,8 @@ std::vector<std::string> widen_columns(const Connection& connection, const std::
     if (const auto position = widened.find(old.name)) {
       const std::string declared = declare(columns[*position].type, is_strict(connection, table));
       create = with_type(create, i, old, declared);
-      values.back() = carried_value(connection, table, old, declared) + " AS " + names.back();
+      values.back() =
+          respelling(carried_value(connection, table, old, declared), columns[*position].type) + " AS " + names.back();
     }
   }
   // Other things may refer to rowids, such as a full-text index.

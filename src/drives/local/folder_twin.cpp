@@ -24,6 +24,7 @@ bool list_kept(const fs::path& folder, const std::set<fs::path>& replaced, const
   for (fs::recursive_directory_iterator entry(folder, error); !error && entry != fs::end(entry);
        entry.increment(error)) {
     const fs::path& path = entry->path();
+    if (entry->is_directory() && entry->is_symlink() && path.filename().native().contains('=')) return false;
     if (entry->is_directory() && !entry->is_symlink()) {
       // The old tree is deleted afterwards, which must never reach into another mount.
       if (status_of(path).value().st_dev != device || ::access(path.c_str(), R_OK | W_OK | X_OK) != 0) return false;

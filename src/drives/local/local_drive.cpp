@@ -45,10 +45,12 @@ class LocalDrive : public Drive {
     const fs::path top = folder.empty() ? "./" : folder;
     if (!stat(top)) return files;
     std::error_code error;
-    for (fs::recursive_directory_iterator entry(top, error); !error && entry != fs::end(entry);
-         entry.increment(error)) {
+    for (fs::recursive_directory_iterator entry(top, fs::directory_options::follow_directory_symlink, error);
+         !error && entry != fs::end(entry); entry.increment(error)) {
       const std::string name = entry->path().filename();
-      if (name.starts_with('.') || name == "lost+found") entry.disable_recursion_pending();
+      // A partition may be a link to other storage. Other links lead out of the table.
+      if (name.starts_with('.') || name == "lost+found" || (entry->is_symlink() && !name.contains('=')))
+        entry.disable_recursion_pending();
       auto file = stat(folder + entry->path().native().substr(top.native().size()));
       if (file && file->kind == Entry::Kind::kFile) files.push_back(std::move(*file));
     }

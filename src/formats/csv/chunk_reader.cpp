@@ -76,6 +76,7 @@ void ChunkReader::sort_rows() {
   kept_.reserve(rows.size());
   for (size_t i = 0; i < rows.size(); ++i) {
     const CsvRow& row = rows[i];
+    const bool overlong = row.cells > layout_.names.size() && has_value_from(row, layout_.names.size(), row.cells);
     if (i >= blanks_count_before && is_blank(row)) {
       ++batch_.skipped;
     } else if (row.malformed) {
@@ -83,8 +84,7 @@ void ChunkReader::sort_rows() {
       set_aside(row,
                 "text follows a closing quote. Quotes inside quotes must be doubled; otherwise pass --escape, or "
                 "--quote none.");
-    } else if (row.cells > layout_.names.size() && !options_.ignore_extra_columns &&
-               has_value_from(row, layout_.names.size(), row.cells)) {
+    } else if (overlong && !options_.ignore_extra_columns) {
       set_aside(row,
                 fmt::format("this row has {} cells, but the table has {}. Quote cells that hold the separator, or drop "
                             "the extra ones with --extra-columns ignore.",
@@ -94,6 +94,7 @@ void ChunkReader::sort_rows() {
                                  width, kPadRemedy));
     } else {
       batch_.origins.add(std::ssize(kept_), chunk_->line_of(row));
+      batch_.clipped += overlong ? 1 : 0;
       kept_.push_back(row);
     }
   }
@@ -109,7 +110,7 @@ void ChunkReader::for_each_tile(const auto& visit) {
 
 CsvFacts ChunkReader::examine() && {
   const size_t columns = layout_.names.size();
-  std::vector<EvidenceRules> rules(columns, {options_, options_.date_format, layout_.dialect.delimiter == ';'});
+  std::vector<EvidenceRules> rules(columns, {options_, options_.date_format, layout_.dialect.region()});
   for (const auto& [name, format] : options_.column_date_formats) {
     if (const auto column = NameIndex(distinct_names(layout_.names)).find(name)) rules[*column].date_format = format;
   }
@@ -161,7 +162,6 @@ Batch ChunkReader::parse(const FileRequest& request) && {
         chunk->text_of(*std::ranges::lower_bound(chunk->split.rows, line - chunk->first_line, {}, &CsvRow::line)));
   };
   const auto is_short = [&](const CsvRow& row) { return row.cells < layout_.full_width; };
-  batch_.padded = std::ranges::count_if(kept_, is_short);
   for (size_t i = 0; i < parsers.size(); ++i) {
     batch_.rows.columns.push_back(parsers[i] ? parsers[i]->finish() : nullptr);
     if (!parsers[i]) continue;
@@ -174,6 +174,7 @@ Batch ChunkReader::parse(const FileRequest& request) && {
       batch_.reject(misfit.row, request.items[i].rules->column, std::move(misfit.value), std::move(misfit.why));
     }
   }
+  for (int64_t row = 0; row < count; ++row) batch_.padded += is_short(kept_[row]) && !batch_.is_rejected(row) ? 1 : 0;
   return std::move(batch_);
 }
 

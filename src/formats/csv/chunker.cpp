@@ -49,6 +49,8 @@ std::string_view CsvChunker::peek(size_t size) {
     const size_t got = stream_.read(out, wanted);
     pending_.end_at(out + got);
     ended_ = got < wanted;
+    // DOS programs end a file with Ctrl-Z.
+    if (ended_ && pending_.view().ends_with("\n\x1A")) pending_.resize(pending_.size() - 1);
     line_end_added_ =
         ended_ && pending_.size() > 0 && !pending_.view().ends_with('\n') && !pending_.view().ends_with('\r');
     if (line_end_added_) pending_.append("\n");

@@ -80,6 +80,7 @@ std::span<const Cell> ColumnQuoter::spell(const arrow::ArrayData& data, int64_t 
     }
   } else {
     for (const char special : {options_.delimiter, '"', '\n', '\r'}) flag_cells_holding(special, cells);
+    for (const char other : std::string_view(guard_dialect_ ? ",;\t|" : "")) flag_cells_holding(other, cells);
     for (size_t i = 0; id == arrow::Type::STRING && i < cells.size(); ++i) {
       const Cell& cell = cells[i];
       const unsigned suspect = kSuspectLengths[static_cast<uint8_t>(cell.data[0])] >> std::min(cell.size, 15U);

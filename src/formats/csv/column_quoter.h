@@ -12,7 +12,9 @@ namespace tablepub {
 class ColumnQuoter {
  public:
   // The options' delimiter and decimal mark are set.
-  explicit ColumnQuoter(const WriteOptions& options) : options_(options), formatter_(options.decimal) {}
+  // With `guard_dialect`, text is also quoted for separators other than the one in use, which a reader might take up.
+  ColumnQuoter(const WriteOptions& options, bool guard_dialect)
+      : options_(options), guard_dialect_(guard_dialect), formatter_(options.decimal) {}
 
   // The cells last until the next call.
   std::span<const Cell> spell(const arrow::ArrayData& data, int64_t first, int64_t count);
@@ -24,6 +26,7 @@ class ColumnQuoter {
   void quote(std::span<Cell> cells);
 
   const WriteOptions& options_;
+  bool guard_dialect_;
   ColumnFormatter formatter_;
   std::vector<uint8_t> needs_quotes_;
   bool any_needs_quotes_ = false;

@@ -52,13 +52,13 @@ class CsvEncoder : public Encoder {
     for (const std::string& name : names_) header.columns.push_back(single_text(name));
     Bytes text;
     if (byte_order_mark_) text.append("\xEF\xBB\xBF");
-    append_rows({&header, 1}, text);
+    append_rows({&header, 1}, /*guard_dialect=*/true, text);
     return pack(std::move(text))->ToString();
   }
 
   Piece encode(std::span<const Rows> runs) const override {
     Bytes text;
-    append_rows(runs, text);
+    append_rows(runs, /*guard_dialect=*/names_.size() == 1, text);
     return {.bytes = pack(std::move(text)), .rows = count_rows(runs)};
   }
 
@@ -81,10 +81,10 @@ class CsvEncoder : public Encoder {
   }
 
   // Columns are spelled a tile at a time, each in a tight loop of its own, and then interleaved.
-  void append_rows(std::span<const Rows> runs, Bytes& text) const {
+  void append_rows(std::span<const Rows> runs, bool guard_dialect, Bytes& text) const {
     const size_t width = names_.size();
     const int64_t tile = std::clamp<int64_t>(4096 / std::ssize(names_), 32, 256);
-    std::vector<ColumnQuoter> quoters(width, ColumnQuoter(options_));
+    std::vector<ColumnQuoter> quoters(width, ColumnQuoter(options_, guard_dialect));
     std::vector<const Cell*> cells(width);
     const int64_t total = count_rows(runs);
     const char delimiter = options_.delimiter;

@@ -12,6 +12,13 @@ std::string character_name(char c) {
   return c == '\t' ? "tab" : c == ' ' ? "space" : printable(std::string(1, c));
 }
 
+// Short rows may widen a type, as 2.5 does among integers. Those that would make it text are not to be trusted.
+bool are_alike(const Evidence& full, const Evidence& partial) {
+  const auto numbers = [](const Evidence& evidence) { return evidence.first_text_line == 0; };
+  const auto dates = [](const Evidence& evidence) { return evidence.first_undated_line == 0; };
+  return (numbers(full) && numbers(partial)) || (dates(full) && dates(partial)) || full.values == 0;
+}
+
 class CsvReader : public FileReader {
  public:
   CsvReader(InputFile file, const ReadOptions& options, Context& context, char usual_delimiter)
@@ -91,7 +98,7 @@ class CsvReader : public FileReader {
     facts.full_rows.resize(layout_.names.size());
     for (size_t i = 0; i < facts.full_rows.size(); ++i) {
       Evidence& evidence = facts.full_rows[i];
-      if (evidence.values == 0 && i < facts.short_rows.size()) evidence.merge(facts.short_rows[i]);
+      if (i < facts.short_rows.size() && are_alike(evidence, facts.short_rows[i])) evidence.merge(facts.short_rows[i]);
       if (evidence.values > 0 || evidence.null_words > 0) layout_.width = std::max(layout_.width, i + 1);
     }
     return facts;
@@ -99,7 +106,7 @@ class CsvReader : public FileReader {
 
   Survey describe(const CsvFacts& facts, bool complete) const {
     const Dialect& dialect = layout_.dialect;
-    Survey survey{.complete = complete, .dots_may_group = dialect.delimiter == ';', .notes = layout_.notes};
+    Survey survey{.complete = complete, .region = dialect.region(), .notes = layout_.notes};
     for (size_t i = 0; i < layout_.width; ++i)
       survey.fields.push_back({.name = layout_.names[i], .evidence = facts.full_rows[i]});
     survey.dialect = {

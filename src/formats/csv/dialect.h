@@ -2,6 +2,8 @@
 
 #include <cstddef>
 
+#include "formats/text/region.h"
+
 namespace tablepub {
 
 inline constexpr size_t kMaxRowBytes = size_t{100} << 20;
@@ -14,6 +16,10 @@ struct Dialect {
   bool escapes_outside_quotes = false;
   bool space_after_delimiter = false;
   bool quotes_everything = false;  // So quotes say nothing about types.
+
+  Region region() const {
+    return delimiter == ',' || delimiter == 0 ? Region::kPoint : delimiter == ';' ? Region::kComma : Region::kAny;
+  }
 };
 
 }  // namespace tablepub

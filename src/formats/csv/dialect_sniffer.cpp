@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <map>
 
+#include "core/text.h"
 #include "core/types.h"
 #include "formats/csv/cell_cutter.h"
 #include "formats/csv/chunker.h"
+#include "formats/text/number.h"
 
 namespace tablepub {
 namespace {
@@ -17,7 +19,8 @@ struct Trial {
   size_t width = 1;
   size_t faults = 0;
   bool all_spaced = true;
-  bool every_row_quotes = true;
+  size_t rows_without_quotes = 0;
+  bool quotes_span_lines = false;
 };
 
 Trial try_dialect(std::string_view head, bool whole, const Dialect& dialect) {
@@ -39,8 +42,9 @@ Trial try_dialect(std::string_view head, bool whole, const Dialect& dialect) {
       trial.all_spaced &= i == 0 || cell.empty() || cell[0] == ' ';
       quotes |= cell.starts_with(dialect.quote);
     }
-    trial.every_row_quotes &= quotes;
+    trial.rows_without_quotes += quotes ? 0 : 1;
   }
+  trial.quotes_span_lines = split.end_line > split.rows.size();
   int most = 0;
   for (const auto& [width, count] : widths) {
     if (count >= most) std::tie(trial.width, most) = std::pair(width, count);
@@ -67,16 +71,29 @@ Trial best_quoting(std::string_view head, bool whole, const ReadOptions& options
     dialect.escape = '\\';
     if (const Trial escaped = try_dialect(head, whole, dialect); escaped.faults == 0) return escaped;
   }
-  // Apostrophes are common in text, so they are quotes only if every row uses them so, or the table needs it.
+  // Apostrophes are common in text. They are quotes only if every row has them, from the first byte or of necessity.
   if (!options.quote && (head.starts_with('\'') || has_pair(head, delimiter, '\'')) &&
       !has_pair(head, delimiter, '"')) {
     dialect = best.dialect;
     dialect.quote = '\'';
     const Trial single = try_dialect(head, whole, dialect);
     const bool needed = single.evenness >= 1.5 && best.evenness < 1.5;
-    if (single.faults == 0 && (single.every_row_quotes || needed)) return single;
+    const bool starts_quoted = head.starts_with('\'') && single.rows_without_quotes == 0;
+    if (single.faults == 0 && !single.quotes_span_lines &&
+        (starts_quoted || (needed && single.rows_without_quotes <= 1)))
+      return single;
   }
   return best;
+}
+
+// With decimal commas, under a header without one.
+bool is_one_column_of_numbers(std::string_view head) {
+  const auto lines = split(replace_all(head.substr(0, head.find_last_of("\r\n", 4096)), "\r", "\n"), '\n');
+  const auto is_number = [](const std::string& line) {
+    return line.empty() || read_number(trimmed(line), ',').has_value();
+  };
+  return !lines.empty() && (is_number(lines[0]) || !lines[0].contains(',')) &&
+         std::ranges::all_of(lines | std::views::drop(1), is_number);
 }
 
 bool better(const Trial& trial, const Trial& than) {
@@ -100,6 +117,8 @@ Dialect sniff_dialect(std::string_view head, bool whole, const ReadOptions& opti
     // A file called .tsv has one column unless even its header says otherwise.
     if (better(trial, best) && (usual == ',' || trial.evenness >= 1.5)) best = trial;
   }
+  if (options.decimal == ',' && best.dialect.delimiter == ',' && is_one_column_of_numbers(head))
+    best.dialect.delimiter = 0;
   return best.dialect;
 }
 

@@ -22,6 +22,15 @@ Kind kind_of(std::string_view text) {
   return moment.day_first || moment.month_first || read_time_of_day(text) ? Kind::kMoment : Kind::kText;
 }
 
+// What people and spreadsheets put where a value is missing.
+bool is_placeholder(std::string_view text, const ReadOptions& options) {
+  text = trimmed(text);
+  const bool spreadsheet_error =
+      text.starts_with('#') && (text == "#N/A" || text.ends_with('!') || text.ends_with('?'));
+  return spreadsheet_error || text.find_first_not_of("-?.") == std::string_view::npos || text == "None" ||
+         is_given_null_word({text.data(), static_cast<uint32_t>(text.size())}, options);
+}
+
 // The kind that nearly all of a column's values have, else text.
 Kind column_kind(std::span<const SampleRow> rows, size_t column) {
   constexpr size_t kEnough = 30;
@@ -51,13 +60,20 @@ bool looks_like_other_type(std::string_view text) {
   return number.point || number.comma || read_boolean(text) || is_usual_null_word(text);
 }
 
-HeaderTest test_header(const SampleRow& row, std::span<const SampleRow> below) {
+HeaderTest test_header(const SampleRow& row, std::span<const SampleRow> below, const ReadOptions& options) {
   HeaderTest test;
   int periods = 0;  // Years or dates above other numbers, as in a pivot table.
   int lone_years = 0;
   for (size_t column = 0; column < row.cells.size(); ++column) {
-    const Kind own = kind_of(row.cells[column].text);
-    if (own == Kind::kNothing) continue;
+    const auto& [text, quoting] = row.cells[column];
+    Kind own = kind_of(text);
+    if (own == Kind::kNothing || is_placeholder(text, options)) continue;
+    // Quotes make a number a name, above numbers that have none.
+    const auto is_bare = [&](const SampleRow& other) {
+      return column < other.filled && other.cells[column].quoting == Quoting::kBare &&
+             !other.cells[column].text.empty();
+    };
+    if (quoting == Quoting::kLiteral && std::ranges::any_of(below, is_bare)) own = Kind::kText;
     const Kind theirs = column_kind(below, column);
     if (own == Kind::kText) {
       test.names += theirs > Kind::kText ? 1 : 0;

@@ -33,7 +33,7 @@ struct HeaderTest {
 };
 
 // Whether the types of the rows below confirm that `row` names the columns.
-HeaderTest test_header(const SampleRow& row, std::span<const SampleRow> below);
+HeaderTest test_header(const SampleRow& row, std::span<const SampleRow> below, const ReadOptions& options);
 
 // A number, a code made of digits, a date, a time or a boolean.
 bool looks_typed(std::string_view text);

@@ -14,12 +14,14 @@
 namespace tablepub {
 namespace {
 
+constexpr size_t kLongestName = 64 << 10;
+
 // A head with enough rows, unless they are very long.
 std::string_view read_head(CsvChunker& chunker, const std::string& name, size_t size) {
   constexpr size_t kEnoughRows = 10;
   constexpr size_t kEnoughBytes = 8 << 20;
   for (;; size *= 4) {
-    const std::string_view head = chunker.peek(std::min(size, 2 * kMaxRowBytes));
+    const std::string_view head = chunker.peek(std::min(size, kMaxRowBytes + 1));
     if (chunker.peeked_all()) return head;
     const size_t rows = split_csv(head, {}, kEnoughRows).rows.size();
     if (rows >= kEnoughRows || (head.size() >= kEnoughBytes && head.find_first_of("\r\n") != std::string_view::npos)) {
@@ -39,6 +41,13 @@ std::optional<char> take_sep_line(CsvChunker& chunker) {
   const char delimiter = start[4];
   chunker.skip_lines(1);
   return delimiter;
+}
+
+// Names differ, unless they are units; the same placeholder in each column is data.
+bool has_distinct_cells(const SampleRow& row) {
+  return std::ranges::none_of(row.cells, [&](const auto& cell) {
+    return cell.text.size() > 3 && std::ranges::count(row.cells, cell.text, &SampleRow::Value::text) > 1;
+  });
 }
 
 class LayoutFinder {
@@ -123,7 +132,7 @@ class LayoutFinder {
   }
 
   Header test(size_t index) const {
-    return index < rows_.size() ? test_header(rows_[index], rows_from(index + 1)).verdict : Header::kUnsure;
+    return index < rows_.size() ? test_header(rows_[index], rows_from(index + 1), options_).verdict : Header::kUnsure;
   }
 
   void skip_titles() {
@@ -131,9 +140,14 @@ class LayoutFinder {
     while (end < rows_.size() && rows_[end].filled == 1) ++end;
     if (end == 0 || end == rows_.size()) return;
     const SampleRow& last = rows_[end - 1];
-    const bool confirmed = test(end) == Header::kYes;
-    const bool padded = last.cells.size() > 1 && (confirmed || !looks_typed(last.cells[0].text));
-    const bool set_apart = last.blank_follows && (confirmed || end * 2 <= rows_.size());
+    const Header next = test(end);
+    const bool confirmed = next == Header::kYes && options_.header != false;
+    // Above a row of data, a padded row is a title only if it could not be data itself.
+    const bool could_be_data =
+        looks_typed(last.cells[0].text) || (next == Header::kNo && !looks_typed(rows_[end].cells[0].text));
+    const bool padded =
+        last.cells.size() > 1 && end == 1 && !could_be_data && !options_.header && options_.columns.empty();
+    const bool set_apart = last.blank_follows && (confirmed || (end * 2 <= rows_.size() && options_.header != false));
     // In a sparse or one-column table, rows with one value are just rows.
     if ((!confirmed && (end > 3 || table_width(end) < 2)) || (!padded && !set_apart && !confirmed)) return;
     first_ = end;
@@ -154,20 +168,21 @@ class LayoutFinder {
     const size_t width = table_width(first_ + 1);
     const auto wide =
         std::ranges::count_if(rows_from(first_ + 1), [&](const auto& row) { return row.filled >= width; });
-    if (first.cells.size() < width && wide * 2 >= std::ssize(rows_from(first_ + 1)) && !options_.ignore_extra_columns) {
+    if (first.cells.size() < width && wide * 2 > std::ssize(rows_from(first_ + 1)) && !options_.ignore_extra_columns) {
       const auto table = std::ranges::find(rows_, width, &SampleRow::filled);
-      throw Error(place,
-                  fmt::format("this row has {}, but line {} has {}. If the table starts there, pass --skip-rows {}. "
-                              "Otherwise pass --extra-columns ignore{}.",
-                              counted(std::ssize(first.cells), "cell"), table->line, width, table->line - 1,
-                              first.cells.size() == 1 ? ", or --delimiter none for a single column" : ""));
+      throw Error(
+          place,
+          fmt::format("this row has {}, but line {} has {}. If the table starts there, pass --skip-rows {}. "
+                      "Otherwise name all columns with --columns, or drop the last with --extra-columns ignore{}.",
+                      counted(std::ssize(first.cells), "cell"), table->line, width, table->line - 1,
+                      first.cells.size() == 1 ? ", or --delimiter none for a single column" : ""));
     }
     for (size_t i = first_ + 1; i < std::min(rows_.size(), first_ + 20); ++i) {
       if (i > first_ + 1 && rows_[i - 1].filled >= width) break;
-      const HeaderTest later = test_header(rows_[i], rows_from(i + 1));
+      const HeaderTest later = test_header(rows_[i], rows_from(i + 1), options_);
       const bool gaps = std::ranges::any_of(first.cells, [](const auto& cell) { return cell.text.empty(); });
       const bool clear = later.verdict == Header::kYes && later.against == 0 && later.names >= (gaps ? 1 : 2);
-      if (clear && rows_[i].filled >= width && rows_from(i + 1).size() >= 2) {
+      if (clear && has_distinct_cells(rows_[i]) && rows_[i].filled >= width && rows_from(i + 1).size() >= 2) {
         throw Error(
             {.file = file_.name, .line = rows_[i].line},
             fmt::format("this row looks like a header too. If the table starts here, pass --skip-rows {}. If the "
@@ -182,7 +197,9 @@ class LayoutFinder {
     const Header verdict = test(first_);
     const bool named = !options_.columns.empty();
     layout_.has_header = options_.header.value_or(named ? verdict == Header::kYes : verdict != Header::kNo);
-    if (!options_.header && verdict == Header::kUnsure && !named) {
+    const bool sure = verdict == Header::kNo ||
+                      (verdict == Header::kYes && test_header(first, rows_from(first_ + 1), options_).against == 0);
+    if (!options_.header && !sure && !named) {
       layout_.notes.push_back(
           fmt::format("{}: took line {} as the header, which the types cannot confirm. If it is data, "
                       "pass --no-header.",
@@ -197,7 +214,11 @@ class LayoutFinder {
                       file_.name, first.line));
     }
     if (layout_.has_header && !named) {
-      for (const auto& cell : first.cells) layout_.names.push_back(cell.text);
+      for (const auto& cell : first.cells) {
+        if (layout_.names.emplace_back(cell.text).size() <= kLongestName) continue;
+        throw Error({.file = file_.name, .line = first.line},
+                    "a column's name is longer than the limit of 64 KB. If this row is data, pass --no-header.");
+      }
       layout_.full_width = first.filled;
     } else if (named) {
       layout_.names = options_.columns;

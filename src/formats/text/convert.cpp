@@ -2,6 +2,7 @@
 
 #include <arrow/compute/cast.h>
 #include <arrow/datum.h>
+#include <arrow/type_traits.h>
 
 #include "formats/text/column_formatter.h"
 #include "formats/text/column_parser.h"
@@ -25,13 +26,15 @@ ColumnData convert_column(const ColumnData& column, const CellRules& rules, Batc
   using Id = arrow::Type;
   const Id::type from = column->type->id();
   const Id::type to = rules.type->id();
-  const bool tidied = from == Id::STRING && (rules.options->trim || rules.options->null_words);
+  const bool spelled = arrow::is_primitive(from) || from == Id::STRING || from == Id::DECIMAL128;
+  const bool tidied =
+      (from == Id::STRING && rules.options->trim) || (spelled && from != Id::DURATION && rules.options->null_words);
   if (!tidied && column->type->Equals(*rules.type)) {
     // Equal nested types may still name their parts differently.
     return arrow::is_nested(from) ? unwrap(arrow::internal::GetArrayView(column, rules.type)) : column;
   }
   if (from == Id::NA) return null_column(rules.type, column->length);
-  if ((from == Id::FLOAT && to == Id::DOUBLE) || (from == Id::FIXED_SIZE_BINARY && to == Id::BINARY)) {
+  if ((from == Id::FLOAT && to == Id::DOUBLE && !tidied) || (from == Id::FIXED_SIZE_BINARY && to == Id::BINARY)) {
     return unwrap(arrow::compute::Cast(column, rules.type), rules.column).array();
   }
   if (from == Id::BINARY && to == Id::STRING) {
@@ -40,12 +43,12 @@ ColumnData convert_column(const ColumnData& column, const CellRules& rules, Batc
   }
 
   // Only text can be written in another way than ours.
-  const ReadOptions zone_only{.zone = rules.options->zone};
+  const ReadOptions few_options{.null_words = rules.options->null_words, .zone = rules.options->zone};
   const CellRules own{.column = rules.column,
                       .type = rules.type,
                       .choice = rules.choice,
-                      .reading = {.mark = '.'},
-                      .options = &zone_only};
+                      .reading = {.mark = '.', .date_format = arrow::is_numeric(from) ? rules.reading.date_format : ""},
+                      .options = &few_options};
   const auto parser = ColumnParser::make(from == Id::STRING ? rules : own, column->length);
   ColumnFormatter formatter;
   constexpr int64_t kTile = 1024;
@@ -63,6 +66,17 @@ ColumnData convert_column(const ColumnData& column, const CellRules& rules, Batc
     batch.reject(misfit.row, rules.column, std::move(misfit.value), std::move(misfit.why));
   }
   return parser->finish();
+}
+
+std::string respelled(std::string_view text, const Type& type) {
+  if (has_strings(*type)) return std::string(text);
+  static const ReadOptions kPlain;
+  const CellRules rules{.type = type, .choice = Choice::kUser, .reading = {.mark = '.'}, .options = &kPlain};
+  Bytes padded;
+  padded.append(text);
+  const auto parser = ColumnParser::make(rules, 1);
+  parser->add(std::array{Cell{padded.data(), static_cast<uint32_t>(text.size())}});
+  return value_text(*parser->finish(), 0).value_or(std::string(text));
 }
 
 ColumnData parse_constant(std::string_view text, const CellRules& rules, std::string_view subject) {

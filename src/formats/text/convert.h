@@ -14,6 +14,9 @@ ColumnData convert_column(const ColumnData& column, const CellRules& rules, Batc
 // Rejects the rows of a text or binary column that are not UTF-8.
 void check_utf8(const arrow::ArrayData& column, const std::string& name, Batch& batch);
 
+// The text as a value of the type is spelled, or as it is if it is no such value.
+std::string respelled(std::string_view text, const Type& type);
+
 // A one-row column from text that the user typed. `subject` names it if it does not fit.
 ColumnData parse_constant(std::string_view text, const CellRules& rules, std::string_view subject);
 

@@ -24,6 +24,7 @@ void Evidence::Numbers::add(const Number& number) {
   scale = std::max(scale, number.scale());
   fraction |= number.fraction;
   code |= number.code;
+  grouped_fraction |= number.grouped && number.fraction;
   if (whole > 18) {
     const auto value = number.scaled(0, 19);
     beyond_int64 |= !value || *value != static_cast<int64_t>(*value);
@@ -44,6 +45,7 @@ void Evidence::Numbers::merge(const Numbers& other) {
   proven |= other.proven;
   fraction |= other.fraction;
   code |= other.code;
+  grouped_fraction |= other.grouped_fraction;
   beyond_int64 |= other.beyond_int64;
   beyond_double |= other.beyond_double;
 }
@@ -68,6 +70,7 @@ void Evidence::Moments::merge(const Moments& other) {
 
 void Evidence::add(const Cell& cell, int64_t line, const EvidenceRules& rules) {
   if (cell.is_null() || is_given_null_word(cell, rules.options)) return;
+  if (cell.size > longest) longest = std::max<int64_t>(longest, static_cast<int64_t>(count_characters(cell.text())));
   const std::string_view text = trimmed(cell.text());
   const bool literal = cell.quoting == Quoting::kLiteral;
   if (text.empty() || (!literal && !rules.options.null_words && is_usual_null_word(text))) {
@@ -88,20 +91,22 @@ void Evidence::add(const Cell& cell, int64_t line, const EvidenceRules& rules) {
     }
     return !literal && !number->decorated;
   };
-  bool is_number = add_number(with_point, numbers.point, !numbers.comma);
-  is_number |= add_number(with_comma, numbers.comma, !numbers.point);
+  const bool with_a_point = add_number(with_point, numbers.point, !numbers.comma) && rules.options.decimal != ',';
+  const bool with_a_comma = add_number(with_comma, numbers.comma, !numbers.point) && rules.options.decimal != '.';
+  const bool is_number = with_a_point || with_a_comma;
   if (numbers.differ()) {
     two_numbers = true;
-    mark_in_doubt |= rules.dots_may_group || text.contains(',');
+    two_dotted |= !text.contains(',');
+    mark_in_doubt |= rules.region == Region::kComma || text.contains(',');
   }
   if (!is_number && first_text_line == 0) first_text_line = line;
-  if (is_number && rules.date_format.empty()) return;
-
-  if (!literal && read_boolean(text)) {
-    ++booleans;
+  const bool is_boolean = !is_number && !literal && read_boolean(text);
+  booleans += is_boolean ? 1 : 0;
+  const MomentReadings moments(is_boolean || (is_number && rules.date_format.empty()) ? "" : text, rules.date_format);
+  if (!moments.day_first && !moments.month_first) {
+    if (first_undated_line == 0) first_undated_line = line;
     return;
   }
-  const MomentReadings moments(text, rules.date_format);
   if (moments.day_first) day_first.add(*moments.day_first);
   if (moments.month_first) month_first.add(*moments.month_first);
   day_first.proven |= moments.day_first && !moments.month_first;
@@ -117,10 +122,16 @@ void Evidence::merge(const Evidence& later) {
   with_point.merge(later.with_point);
   with_comma.merge(later.with_comma);
   two_numbers |= later.two_numbers;
+  two_dotted |= later.two_dotted;
   mark_in_doubt |= later.mark_in_doubt;
   day_first.merge(later.day_first);
   month_first.merge(later.month_first);
   two_dates |= later.two_dates;
+  longest = std::max(longest, later.longest);
+  if (first_undated_line == 0) {
+    first_undated_line = later.first_undated_line;
+    first_undated_file = later.first_undated_file;
+  }
   if (first_text_line == 0) {
     first_text_line = later.first_text_line;
     first_text_file = later.first_text_file;

@@ -8,6 +8,7 @@
 #include "formats/text/cell.h"
 #include "formats/text/moment.h"
 #include "formats/text/number.h"
+#include "formats/text/region.h"
 
 namespace tablepub {
 
@@ -15,7 +16,7 @@ namespace tablepub {
 struct EvidenceRules {
   const ReadOptions& options;
   std::string_view date_format;
-  bool dots_may_group = false;  // The file is of a kind in which 1.234 often means 1234.
+  Region region = Region::kPoint;
 };
 
 // What a column's values say about its type. Evidence from blocks and files merges in any grouping.
@@ -30,6 +31,7 @@ struct Evidence {
     bool proven = false;  // Some value has only this reading.
     bool fraction = false;
     bool code = false;
+    bool grouped_fraction = false;  // As in 1.234,5, which can be no list.
     bool beyond_int64 = false;
     bool beyond_double = false;
     int64_t specials = 0;
@@ -63,12 +65,16 @@ struct Evidence {
   Numbers with_point;
   Numbers with_comma;
   bool two_numbers = false;    // Some value is a different number with each mark.
+  bool two_dotted = false;     // One such has only dots, as 1.234 does.
   bool mark_in_doubt = false;  // And only proof can decide.
   Moments day_first;
   Moments month_first;
   bool two_dates = false;
   int64_t first_text_line = 0;  // Of the first value that is no number.
   size_t first_text_file = 0;
+  int64_t first_undated_line = 0;  // Of the first that is no date.
+  size_t first_undated_file = 0;
+  int64_t longest = 0;  // In characters.
 };
 
 }  // namespace tablepub

@@ -1,5 +1,7 @@
 #include "formats/text/inference.h"
 
+#include <algorithm>
+
 namespace tablepub {
 namespace {
 
@@ -11,22 +13,34 @@ struct FileMarks {
   bool comma = false;
 };
 
-bool proves(const Evidence& evidence, const Evidence::Numbers& numbers) {
-  // Version numbers and addresses are full of dots, so only columns with fractions count.
-  return numbers.proven && numbers.count + numbers.decorated == evidence.values && (numbers.fraction || !numbers.code);
+bool proves(const ColumnEvidence& column, const Evidence::Numbers& numbers) {
+  // Versions, addresses and lists are full of dots and commas too.
+  const bool telling = numbers.fraction || (column.region == Region::kComma && !numbers.code);
+  return numbers.proven && numbers.count + numbers.decorated == column.evidence.values &&
+         (telling || numbers.count == 0);
 }
 
-void choose_mark(const ColumnEvidence& column, FileMarks file, const ReadOptions& options, Reading& reading) {
-  const bool point = column.evidence.with_point.proven;
-  const bool comma = column.evidence.with_comma.proven;
-  reading.dots_are_decimal = !column.dots_may_group && !comma;
-  if (options.decimal != 0) {
-    reading.mark = options.decimal;
-  } else if (point != comma) {
-    reading.mark = point ? '.' : ',';
-  } else if (!point && file.point != file.comma) {
+// Returns whether the column's two-way numbers are in doubt.
+bool choose_mark(const ColumnEvidence& column, FileMarks file, const ReadOptions& options, Reading& reading) {
+  const Evidence& evidence = column.evidence;
+  const auto& [point, comma] = std::tie(evidence.with_point, evidence.with_comma);
+  reading.mark = options.decimal;
+  if (reading.mark != 0) return false;
+  if (point.proven || comma.proven) {
+    // Where values contradict each other, the fewer are the bad ones.
+    reading.mark = point.count + point.decorated >= comma.count + comma.decorated ? '.' : ',';
+  } else if (file.point != file.comma) {
     reading.mark = file.point ? '.' : ',';
   }
+  // In a comma-separated file "1,5" may be a list, which is no reason to multiply 1.250 by a thousand.
+  const bool weak =
+      reading.mark == ',' && column.region == Region::kPoint && !comma.grouped_fraction && evidence.two_dotted;
+  const bool disputed = (column.some_file_reads_point && (reading.mark == ',' || column.some_file_reads_comma)) ||
+                        (column.some_file_reads_comma && reading.mark == '.');
+  if (weak || disputed) reading.mark = 0;
+  reading.dots_surely_group = column.region != Region::kPoint || comma.grouped_fraction;
+  reading.dots_are_decimal = column.region != Region::kComma && !weak && !disputed;
+  return reading.mark == 0 && (evidence.mark_in_doubt || weak || disputed);
 }
 
 Type number_type(const Evidence::Numbers& numbers) {
@@ -53,10 +67,9 @@ void infer_moments(const Evidence& evidence, const ReadOptions& options, Inferen
 // An epoch format for the whole file must not turn every count into a time: it takes the years 1973 to 2286.
 bool spared_by_epoch(const ColumnEvidence& column, const ReadOptions& options) {
   if (!is_epoch_format(options.date_format) || column.evidence.with_point.count == 0) return false;
-  const bool user_names_times = std::ranges::contains(options.column_date_formats, "epoch", &Assignment::second);
   const int extra = options.date_format == "epoch" ? 0 : 3;
   const auto& numbers = column.evidence.with_point;
-  return user_names_times || numbers.fewest_whole_digits < 9 + extra || numbers.whole_digits > 10 + extra;
+  return options.has_typed_times || numbers.fewest_whole_digits < 9 + extra || numbers.whole_digits > 10 + extra;
 }
 
 Inference infer(const ColumnEvidence& column, FileMarks file, const ReadOptions& options) {
@@ -64,9 +77,10 @@ Inference infer(const ColumnEvidence& column, FileMarks file, const ReadOptions&
   Inference result{.type = arrow::utf8(), .has_values = evidence.values > 0};
   Reading& reading = result.reading;
   reading.date_format = column.date_format.empty() ? options.date_format : column.date_format;
-  choose_mark(column, file, options, reading);
-  if (evidence.day_first.proven != evidence.month_first.proven) {
-    reading.order = evidence.day_first.proven ? DayOrder::kDayFirst : DayOrder::kMonthFirst;
+  const bool mark_in_doubt = choose_mark(column, file, options, reading);
+  if (evidence.day_first.proven || evidence.month_first.proven) {
+    reading.order =
+        evidence.day_first.count >= evidence.month_first.count ? DayOrder::kDayFirst : DayOrder::kMonthFirst;
   }
   const auto& numbers = reading.mark == ',' ? evidence.with_comma : evidence.with_point;
   reading.codes_are_numbers = numbers.fraction;
@@ -79,11 +93,12 @@ Inference infer(const ColumnEvidence& column, FileMarks file, const ReadOptions&
   } else if (!column.date_format.empty() || (all_moments && !spared_by_epoch(column, options))) {
     infer_moments(evidence, options, result);
   } else if (numbers.count == evidence.values && numbers.specials < numbers.count) {
-    // Beside columns with decimal points, "1,2" is more likely a list.
-    const bool out_of_place = options.decimal == 0 && reading.mark == ',' && file.point && !column.dots_may_group;
-    if ((reading.mark == 0 && evidence.mark_in_doubt) || (out_of_place && numbers.proven)) {
+    // Beside columns with decimal points, "1,2" is more likely a list; and 1.100.200 is a version anywhere but among
+    // semicolons.
+    const bool guessed_comma = options.decimal == 0 && reading.mark == ',' && column.region != Region::kComma;
+    if (mark_in_doubt || (guessed_comma && numbers.proven && file.point)) {
       result.doubt = Doubt::kDecimalMark;
-    } else if (numbers.code && !numbers.fraction) {
+    } else if (!numbers.fraction && (numbers.code || (guessed_comma && numbers.proven && !file.comma))) {
       result.doubt = Doubt::kCodes;
     } else {
       result.type = number_type(numbers);
@@ -98,19 +113,29 @@ Inference infer(const ColumnEvidence& column, FileMarks file, const ReadOptions&
     result.doubt = Doubt::kDecimalMark;
   } else if (std::max(evidence.with_point.count, evidence.with_comma.count) * 2 > evidence.values) {
     result.doubt = Doubt::kSomeText;
-  } else if (evidence.day_first.proven && evidence.month_first.proven) {
+  } else if (evidence.first_undated_line == 0) {
     result.doubt = Doubt::kDayOrder;
+  } else if (std::max(evidence.day_first.count, evidence.month_first.count) * 2 > evidence.values) {
+    result.doubt = Doubt::kSomeUndated;
   }
   return result;
 }
 
 }  // namespace
 
+Cell as_spelled(std::string_view text) {
+  const bool padded = text.ends_with('0') && text.contains('.') && !text.ends_with(".0");
+  const bool plain_number = text.find_first_not_of("-0123456789.") == std::string_view::npos && !padded &&
+                            !text.starts_with('.') && text != "-0" && std::ranges::count(text, '.') <= 1;
+  const bool typed = !text.empty() && (plain_number || text == "true" || text == "false");
+  return {text.data(), static_cast<uint32_t>(text.size()), typed ? Quoting::kQuoted : Quoting::kLiteral};
+}
+
 std::vector<Inference> infer_types(std::span<const ColumnEvidence> columns, const ReadOptions& options) {
   FileMarks file;
   for (const ColumnEvidence& column : columns) {
-    file.point |= proves(column.evidence, column.evidence.with_point);
-    file.comma |= proves(column.evidence, column.evidence.with_comma);
+    file.point |= proves(column, column.evidence.with_point);
+    file.comma |= proves(column, column.evidence.with_comma);
   }
   std::vector<Inference> results;
   results.reserve(columns.size());

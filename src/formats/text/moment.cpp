@@ -194,6 +194,7 @@ std::optional<int64_t> Moment::ticks(int64_t per_second) const {
 }
 
 MomentReadings::MomentReadings(std::string_view text, std::string_view format) {
+  if (text.empty()) return;
   if (!format.empty()) {
     day_first = month_first = read_formatted(text, format);
     if (day_first) return;
@@ -201,7 +202,7 @@ MomentReadings::MomentReadings(std::string_view text, std::string_view format) {
   if (text.size() < 8 || text.size() > 64) return;
   MomentScanner scanner(text);
   if (!scanner.usual_date() || !scanner.optional_time()) return;
-  // A value that contradicts the user's pattern must not slip through with the other order.
+  // With a pattern given, no other order of day and month is guessed at.
   if (scanner.order_is_open() && !format.empty() && MomentScanner(text).pattern(format)) return;
   day_first = scanner.moment();
   month_first = scanner.order_is_open() ? scanner.moment(/*swap_day_and_month=*/true) : day_first;

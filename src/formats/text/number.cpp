@@ -115,6 +115,7 @@ class NumberScanner {
         if (take_digits() != 3) return false;
       }
       if (found > 0) {
+        number_.grouped = true;
         number_.code = separator == " " || (separator == "." && found == 3);
         break;
       }

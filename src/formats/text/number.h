@@ -18,7 +18,8 @@ struct Number {
   int exponent = 0;
   Special special = Special::kNone;
   bool negative = false;
-  bool fraction = false;   // Written with a decimal mark or a telling exponent.
+  bool fraction = false;  // Written with a decimal mark or a telling exponent.
+  bool grouped = false;
   bool code = false;       // Could as well be a code: 12E3, 555 123 456, 192.168.100.200.
   bool decorated = false;  // Holds more than its value: 00501, +49, $12.
 

@@ -39,6 +39,7 @@ Parsed<Number> ValueReader::number(std::string_view text) const {
       return misfit("it is a different number with a decimal point and a decimal comma. Choose with --decimal.");
     number = readings.point ? readings.point : readings.comma;
   }
+  if (reading.mark == ',' && !reading.dots_surely_group && text.contains('.')) need_whole_input();
   if (!number) {
     return misfit(read_number(text, reading.mark == ',' ? '.' : ',')
                       ? "its decimal mark is not the column's. Choose one with --decimal."

@@ -7,17 +7,11 @@
 #include "core/text.h"
 #include "formats/hive_layout.h"
 #include "formats/text/column_formatter.h"
+#include "formats/text/convert.h"
 #include "sinks/files/existing_file.h"
 
 namespace tablepub {
 namespace {
-
-// The values of a file's Hive folders, however they are escaped.
-std::vector<std::optional<std::string>> partition_values(std::string_view relative_path) {
-  std::vector<std::optional<std::string>> values;
-  for (hive::Partition& partition : hive::partitions_of(relative_path)) values.push_back(std::move(partition.value));
-  return values;
-}
 
 class ChangePlanner {
  public:
@@ -54,6 +48,17 @@ class ChangePlanner {
   }
 
  private:
+  // The values of a file's Hive folders, as tablepub would spell them.
+  std::vector<std::optional<std::string>> partition_values(std::string_view relative_path) const {
+    std::vector<std::optional<std::string>> values;
+    for (const auto& [name, value] : hive::partitions_of(relative_path)) {
+      const Type type =
+          values.size() < plan_.partitions.size() ? plan_.columns[plan_.partitions[values.size()]].type : arrow::utf8();
+      values.push_back(value ? respelled(*value, type) : value);
+    }
+    return values;
+  }
+
   bool replacing() const { return plan_.action != Mode::kCreate && plan_.action != Mode::kAppend; }
 
   void remove(const Entry& file) {
@@ -79,6 +84,7 @@ class ChangePlanner {
           partition_values(route.path.substr(route.folder_size)));
     }
     std::vector<std::string> foreign;
+    std::vector<std::string> overwritten;
     for (const auto& [folder, partitions] : partitions_by_folder) {
       changes_.folders.push_back(folder);
       const auto old_files = destination_.data_files(folder);
@@ -89,18 +95,26 @@ class ChangePlanner {
         check_same_table(folder, old_files.back());
       if (!replacing()) continue;
       for (const Entry& file : old_files) {
-        const auto values = partition_values(std::string_view(file.path).substr(folder.size()));
-        if (!whole && !partitions.contains(values) && !is_named_for_clearing(values)) continue;
-        if (whole && !output_.prune && !Destination::is_own_part(file.path)) foreign.push_back(file.path);
+        const bool in_table = Destination::is_in_table(file.path, folder);
+        if (!whole) {
+          const auto values = partition_values(std::string_view(file.path).substr(folder.size()));
+          if (!in_table || (!partitions.contains(values) && !is_named_for_clearing(values))) continue;
+        }
+        if (!output_.prune && !(in_table && Destination::is_own_part(file.path)))
+          (whole ? foreign : overwritten).push_back(file.path);
         remove(file);
       }
     }
     if (!foreign.empty()) {
       fail(
-          "the folder holds data files that tablepub did not write: {}. Move them away, or pass --prune to delete "
+          "the folder holds data files that tablepub did not write for it: {}. Move them away, or pass --prune to "
+          "delete "
           "them.",
           list_some(foreign));
     }
+    if (!overwritten.empty())
+      destination_.context.note(
+          fmt::format("the overwritten partitions held files from another tool: {}.", list_some(overwritten)));
     // An old part that is rewritten and also overwritten just goes.
     const std::set<std::string> gone(changes_.removals.begin(), changes_.removals.end());
     std::erase_if(changes_.puts, [&](const Changes::Put& put) { return gone.contains(put.path); });
@@ -139,8 +153,13 @@ class ChangePlanner {
     }
   }
 
-  // `written` becomes the files of this and earlier runs that will still be there.
-  void look_at_earlier_runs(std::map<std::string, int64_t>& written) {
+  // What is remembered becomes the files of this and earlier runs that will still be there.
+  void look_at_earlier_runs(TargetMemory::Written& remembered) {
+    remembered.text_columns.clear();
+    for (const size_t column : router_.path_columns()) {
+      if (is_text(plan_.columns[column].type)) remembered.text_columns.push_back(plan_.columns[column].name);
+    }
+    auto& written = remembered.files;
     for (const std::string& path : changes_.removals) written.erase(path.substr(root_.size()));
     for (const auto& put : changes_.puts) written.erase(put.path.substr(root_.size()));
     std::vector<std::string> left;
@@ -148,7 +167,8 @@ class ChangePlanner {
       // A file that someone has changed since is no longer ours to delete.
       const std::string& relative = earlier.first;
       const auto entry = ("/" + relative).contains("/../") ? std::nullopt : destination_.drive.stat(root_ + relative);
-      if (!entry || entry->size != earlier.second) return true;
+      const auto [size, complete] = earlier.second;
+      if (!entry || entry->size != size || entry->modified.time_since_epoch().count() > complete) return true;
       if (plan_.action != Mode::kReplace && plan_.action != Mode::kTruncate) return false;
       if (output_.prune) remove(*entry);
       if (!output_.prune) left.push_back(entry->path);
@@ -158,14 +178,16 @@ class ChangePlanner {
       destination_.context.note(fmt::format("{} from earlier runs stayed: {}. --prune removes such files.",
                                             counted(std::ssize(left), "file"), list_some(left)));
     }
-    for (const StagedFile& file : files_) written[file.path.substr(root_.size())] = file.bytes;
+    const Instant now = std::chrono::ceil<std::chrono::microseconds>(std::chrono::system_clock::now());
+    for (const StagedFile& file : files_)
+      written[file.path.substr(root_.size())] = {file.bytes, now.time_since_epoch().count()};
   }
 
   void remember(TargetMemory memory) {
     constexpr size_t kRememberedJobs = 1000;
     const std::string& job = destination_.context.run().id;
-    if (const std::string& key = destination_.context.job().idempotency_key; !key.empty()) memory.keys[key] = job;
-    std::erase_if(memory.written, [](const auto& pattern) { return pattern.second.empty(); });
+    if (const std::string key = destination_.remembered_key(); !key.empty()) memory.keys[key] = job;
+    std::erase_if(memory.written, [](const auto& pattern) { return pattern.second.files.empty(); });
     changes_.state_path = destination_.memory_path();
     if (memory != destination_.memory) changes_.state = memory.to_text();
     if (memory.recovered_jobs.size() >= kRememberedJobs) memory.recovered_jobs.erase(memory.recovered_jobs.begin());

@@ -92,9 +92,24 @@ std::string Destination::part_name(int number) const {
 }
 
 bool Destination::is_own_part(std::string_view path) {
-  const std::string_view name = path.substr(path.rfind('/') + 1, kPartShape.size());
-  return std::ranges::equal(
-      name, kPartShape, [](char c, char shape) { return shape == 'x' || (shape == '0' ? is_digit(c) : c == shape); });
+  const std::string_view name = path.substr(path.rfind('/') + 1);
+  const FormatChoice format = format_of_path(name);
+  if (format.format == nullptr || !name.ends_with(format.extension())) return false;
+  const std::string_view stem = name.substr(0, name.size() - format.extension().size());
+  const auto fits = [](char c, char shape) { return shape == 'x' || (shape == '0' ? is_digit(c) : c == shape); };
+  return std::ranges::equal(stem.substr(0, kPartShape.size()), kPartShape, fits) &&
+         std::ranges::all_of(stem.substr(kPartShape.size()), is_digit);
+}
+
+bool Destination::is_in_table(std::string_view path, std::string_view folder) {
+  path.remove_prefix(folder.size());
+  const bool readable = format_of_path(path).format != nullptr || !path.substr(path.rfind('/') + 1).contains('.');
+  return readable && std::ssize(hive::partitions_of(path)) == std::ranges::count(path, '/');
+}
+
+std::string Destination::remembered_key() const {
+  const std::string& key = context.job().idempotency_key;
+  return key.empty() || !path.has_tokens ? key : fmt::format("{}\n{}", path.as_written, key);
 }
 
 }  // namespace tablepub

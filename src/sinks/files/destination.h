@@ -19,6 +19,10 @@ struct Destination {
   std::string memory_path() const;
   // Those that readers would take for the table in a folder, whoever wrote them.
   std::vector<Entry> data_files(const std::string& folder) const;
+  // Whether tablepub can read the file, and only Hive's folders lie between it and `folder`.
+  static bool is_in_table(std::string_view path, std::string_view folder);
+  // Templates under one root share a memory, but not their idempotency keys. Empty without a key.
+  std::string remembered_key() const;
   std::string part_name(int number) const;
   static bool is_own_part(std::string_view path);
 

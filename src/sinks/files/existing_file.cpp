@@ -19,10 +19,7 @@ ExistingFile::ExistingFile(const Drive& drive, const Entry& entry, const FormatC
     reader_ = format_.format->open(file_, options_, context, format_);
     survey_ = reader_->survey(64 << 10);
   } catch (const Error& error) {
-    fail(
-        "cannot read the destination's file (its encoding and separator are given by --out-encoding and "
-        "--out-delimiter): {}",
-        error.what());
+    fail("cannot read the destination: {}", replace_all(error.what(), "--encoding", "--out-encoding"));
   }
 }
 
@@ -30,10 +27,17 @@ Columns ExistingFile::columns() const {
   std::vector<std::string> names;
   for (const auto& field : survey_.fields) names.push_back(field.name);
   names = distinct_names(names);
+  std::vector<ColumnEvidence> evidence;
+  for (const auto& field : survey_.fields) evidence.push_back({.evidence = field.evidence, .region = survey_.region});
+  const auto inferred = infer_types(evidence, options_);
   Columns columns;
   for (size_t i = 0; i < names.size(); ++i) {
     const Survey::Field& field = survey_.fields[i];
-    columns.push_back({.name = names[i], .type = field.type, .comment = field.comment});
+    const Type suggested = inferred[i].has_values ? inferred[i].type : nullptr;
+    columns.push_back({.name = names[i],
+                       .type = field.type ? field.type : suggested,
+                       .type_is_loose = !field.type,
+                       .comment = field.comment});
   }
   return columns;
 }
@@ -57,11 +61,13 @@ int64_t ExistingFile::count_rows() {
 
 void ExistingFile::check_matches(const Columns& wanted) const {
   const auto same = [](const Column& a, const Column& b) {
-    return folded(a.name) == folded(b.name) && (!a.type || a.type->Equals(b.type));
+    return folded(a.name) == folded(b.name) && (a.type_is_loose || a.type->Equals(b.type));
   };
   if (std::ranges::equal(columns(), wanted, same)) return;
-  fail("cannot add to {}: its columns ({}) are not those being written ({}), or differ in type. Use --mode replace.",
-       file_.name, list_some(names_of(columns())), list_some(names_of(wanted)));
+  fail(
+      "cannot add to {}: its columns ({}) are not those being written ({}), or differ in type. Publish it and the new "
+      "rows together, with --mode replace.",
+      file_.name, list_some(names_of(columns())), list_some(names_of(wanted)));
 }
 
 void ExistingFile::carry_over(const Columns& wanted, const Encoder& encoder, OpenFile& into) {

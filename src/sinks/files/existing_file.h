@@ -16,7 +16,7 @@ class ExistingFile {
   ExistingFile& operator=(const ExistingFile&) = delete;
 
   const FormatChoice& format() const { return format_; }
-  // Those of a text file have no type.
+  // Those of a text file have loose types, or none if they are empty.
   Columns columns() const;
   // How to write rows that go with this file's. Fails if tablepub cannot.
   WriteOptions style() const;

@@ -53,8 +53,9 @@ class FileStager : public Stager {
     fan_out_.finish();
     std::vector<StagedFile> files = writer_.finish();
     // A file without rows still tells the columns.
-    if (files.empty() && router_.is_constant() && (plan_.action != Mode::kAppend || destination_.is_stream)) {
-      writer_.touch(0);
+    if (const auto route = files.empty() ? router_.fixed_route() : std::nullopt;
+        route && (plan_.action != Mode::kAppend || destination_.is_stream)) {
+      writer_.touch(*route);
       files = writer_.finish();
     }
     if (destination_.path.is_folder && !(plan_.added.empty() && plan_.widened.empty())) rewrite_old_parts(files);
@@ -105,6 +106,7 @@ class FileStager : public Stager {
     }
     for (const std::string& folder : folders) {
       for (const Entry& entry : destination_.data_files(folder)) {
+        if (!Destination::is_in_table(entry.path, folder)) continue;
         if (Destination::is_own_part(entry.path)) {
           OpenFile file(workspace_, *encoder_, {.route = kNoRoute, .path = entry.path});
           ExistingFile(destination_.drive, entry, destination_.format, {}, context_)

@@ -40,18 +40,21 @@ class FileTarget : public Target {
   std::optional<std::string> landed() override {
     const TargetMemory& memory = destination_.memory;
     if (std::ranges::contains(memory.recovered_jobs, context_.run().id)) return context_.run().id;
-    const auto found = memory.keys.find(context_.job().idempotency_key);
+    const auto found = memory.keys.find(destination_.remembered_key());
     return found == memory.keys.end() ? std::nullopt : std::optional(found->second);
   }
 
   TargetState describe() override {
     TargetState state;
     if (destination_.is_stream) return {.presence = Presence::kDependsOnRows};
-    const auto model = find_model(state);
+    const std::vector<Entry> files = find_files(state);
     const Mode mode = destination_.output.mode;
-    const bool keeps_schema =
-        mode == Mode::kAppend || (mode == Mode::kOverwritePartitions && destination_.path.is_folder);
-    if (model && model->size > 0 && keeps_schema) take_schema(*model, state);
+    if (files.empty() || files.back().size == 0) return state;
+    if (mode == Mode::kAppend || (mode == Mode::kOverwritePartitions && destination_.path.is_folder)) {
+      take_schema(files, state);
+    } else if (destination_.path.has_tokens) {
+      state.text_in_paths = destination_.memory.written.at(destination_.path.pattern).text_columns;
+    }
     return state;
   }
 
@@ -64,29 +67,37 @@ class FileTarget : public Target {
   void forget_commit() override { workspace_->forget_commit(); }
 
  private:
-  // Sets the state's presence, and returns the file that best shows what is there.
-  std::optional<Entry> find_model(TargetState& state) const {
+  // Sets the state's presence, and returns the table's files. The last shows its schema best.
+  std::vector<Entry> find_files(TargetState& state) const {
     const PathTemplate& path = destination_.path;
-    std::optional<Entry> model;
+    const Drive& drive = destination_.drive;
+    std::vector<Entry> files;
     if (path.has_tokens) {
       state.presence = Presence::kDependsOnRows;
       const auto written = destination_.memory.written.find(path.pattern);
-      if (written == destination_.memory.written.end()) return std::nullopt;
-      for (auto file = written->second.rbegin(); !model && file != written->second.rend(); ++file) {
-        model = destination_.drive.stat(path.root + file->first);
+      if (written == destination_.memory.written.end()) return {};
+      for (const auto& [relative, known] : written->second.files) {
+        if (const auto entry = drive.stat(path.root + relative)) files.push_back(*entry);
       }
-      return model;
+      std::ranges::stable_sort(files, {}, &Entry::modified);
+      return files;
     }
-    if (!path.is_folder) model = destination_.drive.stat(path.root);
-    for (const Entry& file : path.is_folder ? destination_.data_files(path.root) : std::vector<Entry>()) {
-      if (!model || (file.size > 0 && file.modified >= model->modified)) model = file;
-    }
-    state.presence = model ? Presence::kExists : Presence::kMissing;
-    return model;
+    const auto entry = drive.stat(path.root);
+    files = path.is_folder ? destination_.data_files(path.root) : entry ? std::vector{*entry} : files;
+    // An empty folder can be added to, and can be created as well.
+    if (!files.empty() || (entry && destination_.output.mode != Mode::kCreate)) state.presence = Presence::kExists;
+    if (!path.is_folder) return files;
+    std::erase_if(files, [&](const Entry& file) { return !Destination::is_in_table(file.path, path.root); });
+    std::ranges::stable_sort(files, {}, [](const Entry& file) {
+      const bool own = Destination::is_own_part(file.path);
+      return std::tuple(file.size > 0, own, own ? file.path.substr(file.path.rfind('/') + 1) : "", file.modified);
+    });
+    return files;
   }
 
   // New files are written as the old ones are.
-  void take_schema(const Entry& model, TargetState& state) {
+  void take_schema(std::span<const Entry> files, TargetState& state) {
+    const Entry& model = files.back();
     const PathTemplate& path = destination_.path;
     const WriteOptions& asked = destination_.output.write;
     const ExistingFile file(destination_.drive, model, path.is_folder ? FormatChoice() : destination_.format, asked,
@@ -101,14 +112,26 @@ class FileTarget : public Target {
     state.columns = file.columns();
     if (!path.is_folder) return;
 
-    // A template's own folders may look like Hive's.
-    std::string_view inner = std::string_view(model.path).substr(path.root.size());
-    for (auto depth = std::ranges::count(path.pattern, '/'); depth > 0; --depth)
-      inner.remove_prefix(inner.find('/') + 1);
+    // The partitions' values tell their types. A template's own folders may look like Hive's, and do not count.
+    const auto partitions_of = [&](const Entry& entry) {
+      std::string_view inner = std::string_view(entry.path).substr(path.root.size());
+      for (auto depth = std::ranges::count(path.pattern, '/'); depth > 0; --depth)
+        inner.remove_prefix(inner.find('/') + 1);
+      return hive::partitions_of(inner);
+    };
+    for (const hive::Partition& partition : partitions_of(model)) state.partitions.push_back(partition.name);
+    const ReadOptions plain{.decimal = '.'};
+    std::vector<ColumnEvidence> evidence(state.partitions.size());
+    for (const Entry& entry : files) {
+      for (auto&& [partition, column] : std::views::zip(partitions_of(entry), evidence)) {
+        if (partition.value) column.evidence.add(as_spelled(*partition.value), 1, {plain});
+      }
+    }
     const NameIndex in_file(names_of(state.columns));
-    for (const hive::Partition& partition : hive::partitions_of(inner)) {
-      state.partitions.push_back(partition.name);
-      if (!in_file.find(partition.name)) state.columns.push_back({.name = partition.name});
+    for (auto&& [name, inferred] : std::views::zip(state.partitions, infer_types(evidence, plain))) {
+      if (!in_file.find(name))
+        state.columns.push_back(
+            {.name = name, .type = inferred.has_values ? inferred.type : nullptr, .type_is_loose = true});
     }
   }
 

@@ -64,8 +64,9 @@ PathTemplate::PathTemplate(const std::string& path, const Context& context)
   while (first < path.size() && token_at(std::string_view(path).substr(first)).empty()) ++first;
   has_tokens = first < path.size();
   if (has_tokens) root = path.substr(0, path.rfind('/', first) + 1);
+  as_written = path.substr(root.size());
 
-  for (std::string_view rest = std::string_view(path).substr(root.size()); !rest.empty();) {
+  for (std::string_view rest = as_written; !rest.empty();) {
     const std::string_view token = token_at(rest);
     const std::string_view taken = token.empty() ? rest.substr(0, 1) : token;
     rest.remove_prefix(taken.size());

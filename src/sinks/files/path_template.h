@@ -28,6 +28,7 @@ struct PathTemplate {
   bool is_folder = false;
   // What follows the root, with run-time dates filled in. Runs with the same pattern may prune each other's files.
   std::string pattern;
+  std::string as_written;  // The same with no token filled in.
 };
 
 }  // namespace tablepub

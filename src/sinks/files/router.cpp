@@ -189,6 +189,17 @@ std::vector<uint32_t> Router::route(Batch& batch) {
   return routes;
 }
 
+std::optional<uint32_t> Router::fixed_route() {
+  if (is_constant()) return 0;
+  Rows named{std::vector<ColumnData>(plan_.columns.size()), 1};
+  for (size_t i = 0; i < plan_.partitions.size(); ++i) named.columns[plan_.partitions[i]] = plan_.partition_values[i];
+  if (path_.is_folder || date_column_ ||
+      std::ranges::any_of(columns_, [&](size_t column) { return !named.columns[column]; }))
+    return std::nullopt;
+  const auto route = find_route(named, 0);
+  return route ? std::optional(*route) : std::nullopt;
+}
+
 Route Router::at(uint32_t number) const {
   const std::scoped_lock lock(mutex_);
   return routes_[number];

@@ -30,6 +30,9 @@ class Router {
   bool is_constant() const { return columns_.empty() && !date_column_; }
   // The plan's columns that files hold: all but those that Hive folders name.
   const std::vector<size_t>& file_columns() const { return file_columns_; }
+  const std::vector<size_t>& path_columns() const { return columns_; }
+  // The one route, if nothing but --partition decides it.
+  std::optional<uint32_t> fixed_route();
   // Rows without a route are rejected and dropped.
   std::vector<uint32_t> route(Batch& batch);
   Route at(uint32_t number) const;

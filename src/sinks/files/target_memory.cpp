@@ -9,6 +9,9 @@ constexpr int kVersion = 1;
 
 }  // namespace
 
+// NOLINTNEXTLINE(misc-use-internal-linkage): the JSON library finds these by their namespace.
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TargetMemory::Written, files, text_columns)
+
 TargetMemory TargetMemory::load(const Drive& drive, const std::string& path) {
   const auto entry = drive.stat(path);
   if (!entry) return {};

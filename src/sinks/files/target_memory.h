@@ -11,14 +11,22 @@ namespace tablepub {
 
 // What a file target remembers in a hidden JSON file. Most targets never need one.
 struct TargetMemory {
+  // What the runs of one template pattern have written.
+  struct Written {
+    // By path under the root: each file's size, and a time in microseconds by which it was complete.
+    std::map<std::string, std::pair<int64_t, int64_t>> files;
+    std::vector<std::string> text_columns;  // Of those that the pattern names.
+
+    bool operator==(const Written&) const = default;
+  };
+
   static TargetMemory load(const Drive& drive, const std::string& path);
   std::string to_text() const;
   bool operator==(const TargetMemory&) const = default;
 
   std::map<std::string, std::string> keys;  // The job that landed under each idempotency key.
   std::vector<std::string> recovered_jobs;  // Those that died after their commit point.
-  // For each template pattern, the sizes of the files that its runs wrote, by path under the root.
-  std::map<std::string, std::map<std::string, int64_t>> written;
+  std::map<std::string, Written> written;   // By pattern.
 };
 
 }  // namespace tablepub

@@ -1,5 +1,7 @@
 #include "sinks/tables/staging_table.h"
 
+#include <arrow/type_traits.h>
+
 #include <algorithm>
 #include <numeric>
 
@@ -44,6 +46,18 @@ std::string StagingTable::each(std::span<const size_t> columns, const char* patt
   for (const size_t column : columns)
     parts.push_back(fmt::format(fmt::runtime(pattern), database_.quote(plan_.columns[column].name)));
   return join(parts, separator);
+}
+
+std::string StagingTable::held_value(size_t column) const {
+  return database_.respell("t." + database_.quote(plan_.columns[column].name), plan_.columns[column].type);
+}
+
+std::string StagingTable::same_values(std::span<const size_t> columns, const char* comparison) const {
+  std::vector<std::string> parts;
+  for (const size_t column : columns)
+    parts.push_back(
+        fmt::format("s.{} {} {}", database_.quote(plan_.columns[column].name), comparison, held_value(column)));
+  return join(parts, " AND ");
 }
 
 Place StagingTable::place_of(int64_t staged_row) const {
@@ -96,6 +110,12 @@ void StagingTable::refuse_repeated_keys(const std::string& key) {
 
 int64_t StagingTable::merge() {
   refuse_repeated_keys(each(plan_.key, "{0}", ", "));
+  // A row that the table has under another spelling of its key is still that row.
+  if (const std::string same_value = same_values(plan_.key, "=");
+      same_value != each(plan_.key, "s.{0} = t.{0}", " AND ")) {
+    database_.execute(fmt::format("UPDATE _tablepub_stage AS s SET {} FROM {} t WHERE {}",
+                                  each(plan_.key, "{0} = t.{0}", ", "), table_, same_value));
+  }
   const std::string same_key = each(plan_.key, "t.{0} = s.{0}", " AND ");
   std::vector<size_t> others = all_columns_;
   std::erase_if(others, [&](size_t column) { return std::ranges::contains(plan_.key, column); });
@@ -123,17 +143,17 @@ int64_t StagingTable::overwrite_partitions() {
   if (rows_ > 0) {
     const std::string columns = each(plan_.partitions, "{0}", ", ");
     database_.execute(fmt::format("CREATE INDEX _tablepub_stage_key ON _tablepub_stage ({})", columns));
-    condition = fmt::format("EXISTS (SELECT 1 FROM _tablepub_stage s WHERE {})",
-                            each(plan_.partitions, "t.{0} IS s.{0}", " AND "));
+    condition = fmt::format("EXISTS (SELECT 1 FROM _tablepub_stage s WHERE {})", same_values(plan_.partitions, "IS"));
   }
   // With no rows to go by, --partition says what to clear.
   for (size_t i = 0; rows_ == 0 && i < plan_.partitions.size(); ++i) {
     if (!plan_.partition_values[i]) continue;
     const std::string text = value_text(*plan_.partition_values[i], 0).value_or("");
-    const bool boolean = plan_.partition_values[i]->type->id() == arrow::Type::BOOL;
-    if (!boolean) values.push_back(text);
-    condition += fmt::format("{}{} = {}", condition.empty() ? "" : " AND ",
-                             each({&plan_.partitions[i], 1}, "t.{0}", ""), boolean ? text : "?");
+    const auto id = plan_.partition_values[i]->type->id();
+    const bool is_literal = id == arrow::Type::BOOL || arrow::is_integer(id);
+    if (!is_literal) values.push_back(text);
+    condition += fmt::format("{}{} = {}", condition.empty() ? "" : " AND ", held_value(plan_.partitions[i]),
+                             is_literal ? text : "?");
   }
   if (condition.empty()) return 0;
   receipt_.rows_replaced = database_.execute(

@@ -23,6 +23,9 @@ class StagingTable : public Stager {
   // Runs a statement that ends in a condition on the staged rows `s`. If the table refuses one, names its line.
   int64_t apply(const std::string& sql);
   Place place_of(int64_t staged_row) const;
+  // Of the table `t`, spelled as the staged rows `s` are.
+  std::string held_value(size_t column) const;
+  std::string same_values(std::span<const size_t> columns, const char* comparison) const;
   // The pattern once for each column, with its quoted name for {0}.
   std::string each(std::span<const size_t> columns, const char* pattern, std::string_view separator) const;
 

@@ -91,12 +91,12 @@ class TableTarget : public Target {
     const bool rows_go = output_.mode != Mode::kCreate && output_.mode != Mode::kAppend;
     std::vector<std::string> faults;
     for (const auto& [fault, count] : database_->faults_around(table_, rows_go, output_.mode == Mode::kReplace)) {
-      const int64_t added = count - faults_before_[fault];
-      if (added > 0) faults.push_back(added > 1 ? fmt::format("{} for {}", fault, counted(added, "row")) : fault);
+      if (count <= faults_before_[fault]) continue;
+      if (!fault.second.empty()) throw Error({.file = name(), .value = fault.second}, fault.first + '.');
+      faults.push_back(fault.first);
     }
-    if (faults.empty()) return;
-    fail("cannot publish to {}: {}.{}", name(), join(faults, "; "),
-         output_.mode == Mode::kReplace ? " To keep the table's definition, use --mode truncate." : "");
+    if (!faults.empty())
+      fail("cannot replace {}: {}. To keep the table's definition, use --mode truncate.", name(), join(faults, "; "));
   }
 
   void commit() override {

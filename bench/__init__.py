@@ -1,0 +1,1 @@
+"""The project's benchmark: ./dev bench --help."""

@@ -1,0 +1,103 @@
+"""What is timed: one job, as tablepub and as each peer would be asked to do it."""
+
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from bench.inputs import DUCKDB
+
+Commands = dict[str, list[str]]
+
+
+@dataclass(frozen=True)
+class Workload:
+    source: str
+    to: str  # Under the output folder.
+    peers: Callable[[Path, str], Commands]
+    options: tuple[str, ...] = ()
+    truth: str = ""  # The input with the same values, if DuckDB needs help to read this one.
+
+
+def polars(code: str) -> list[str]:
+    return [sys.executable, "-c", f"import polars as pl; {code}"]
+
+
+def pyarrow(code: str) -> list[str]:
+    return [sys.executable, "-c", f"from pyarrow import csv, dataset, parquet; {code}"]
+
+
+def to_parquet(source: Path, out: str) -> Commands:
+    lines = f"csv.ParseOptions(newlines_in_values={source.stem == 'posts'})"
+    return {
+        "duckdb": [*DUCKDB, f"copy (from '{source}') to '{out}'"],
+        "polars": polars(f"pl.scan_csv('{source}', try_parse_dates=True).sink_parquet('{out}', compression='snappy')"),
+        "pyarrow": pyarrow(f"parquet.write_table(csv.read_csv('{source}', parse_options={lines}), '{out}')"),
+    }
+
+
+def european(source: Path, out: str) -> Commands:
+    """The peers are told the conventions that tablepub has to detect."""
+    formats = "decimal_separator=',', dateformat='%d.%m.%Y', timestampformat='%d.%m.%Y %H:%M:%S'"
+    scan = f"pl.scan_csv('{source}', separator=';', decimal_comma=True, try_parse_dates=True)"
+    return {
+        "duckdb": [*DUCKDB, f"copy (from read_csv('{source}', {formats})) to '{out}'"],
+        "polars": polars(f"{scan}.sink_parquet('{out}', compression='snappy')"),
+    }
+
+
+def whole_input(source: Path, out: str) -> Commands:
+    """By default DuckDB rounds the late value and Polars fails, so both are told to look at every row."""
+    scan = f"pl.scan_csv('{source}', try_parse_dates=True, infer_schema_length=None)"
+    return {
+        "duckdb": [*DUCKDB, f"copy (from read_csv('{source}', sample_size=-1)) to '{out}'"],
+        "polars": polars(f"{scan}.sink_parquet('{out}', compression='snappy')"),
+        "pyarrow": to_parquet(source, out)["pyarrow"],
+    }
+
+
+def to_folders(key: str) -> Callable[[Path, str], Commands]:
+    def peers(source: Path, out: str) -> Commands:
+        sink = (
+            f"sink_parquet(pl.PartitionBy('{out}', key='{key}', include_key=False), compression='snappy', mkdir=True)"
+        )
+        return {
+            "duckdb": [*DUCKDB, f"copy (from '{source}') to '{out}' (format parquet, partition_by {key})"],
+            "duckdb, sorted": [
+                *DUCKDB,
+                f"copy (from '{source}' order by {key}) to '{out}' (format parquet, partition_by {key})",
+            ],
+            "polars": polars(f"pl.scan_csv('{source}', try_parse_dates=True).{sink}"),
+        }
+
+    return peers
+
+
+def to_csv(source: Path, out: str) -> Commands:
+    return {
+        "duckdb": [*DUCKDB, f"copy (from '{source}') to '{out}'"],
+        "polars": polars(f"pl.scan_parquet('{source}').sink_csv('{out}')"),
+    }
+
+
+def to_sqlite(source: Path, out: str) -> Commands:
+    table = "create table trips (trip int, rider int, zone text, started timestamp, day date, km real, fare real, "
+    table += "shared boolean, paid_by text, remark text)"
+    return {"sqlite3": ["sqlite3", out, table, f".import --csv --skip 1 '{source}' trips"]}
+
+
+WORKLOADS = {
+    "csv-parquet": Workload("trips.csv", "out.parquet", to_parquet),
+    "wide": Workload("meters.csv", "out.parquet", to_parquet),
+    "text": Workload("posts.csv", "out.parquet", to_parquet),
+    "fan-out-40": Workload("trips.csv", "out/", to_folders("zone"), ("--partition-by", "zone")),
+    "fan-out-1000": Workload("trips.csv", "out/", to_folders("day"), ("--partition-by", "day")),
+    "parquet-csv": Workload("trips.parquet", "out.csv", to_csv),
+    "csv-sqlite": Workload("trips.csv", "out.db", to_sqlite),
+    "quoted": Workload("quoted.csv", "out.parquet", to_parquet, truth="trips.csv"),
+    "european": Workload("european.csv", "out.parquet", european, truth="trips.csv"),
+    "gzip": Workload("trips.csv.gz", "out.parquet", to_parquet),
+    "sparse": Workload("sparse.csv", "out.parquet", to_parquet),
+    "long-doubles": Workload("doubles.csv", "out.parquet", to_parquet),
+    "late-type": Workload("late.csv", "out.parquet", whole_input),
+}

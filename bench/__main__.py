@@ -51,9 +51,8 @@ def check(written: Path, truth: Path, scratch: Path) -> None:
         return f"'{path}/*/*.parquet'" if path.is_dir() else f"'{path}'"
 
     digest = "select count(*), sum(hash(t)) from t"
-    first, second = duckdb(
-        f"create table t as from {rows(truth)}; {digest}; delete from t; insert into t by name from {rows(written)}; {digest}"
-    ).split()
+    reload = f"delete from t; insert into t by name from {rows(written)}"
+    first, second = duckdb(f"create table t as from {rows(truth)}; {digest}; {reload}; {digest}").split()
     if first != second:
         sys.exit(f"{written} does not hold the rows of {truth}")
 

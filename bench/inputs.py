@@ -20,7 +20,8 @@ select i as trip, pick(i, 1, 3000000) as rider, 'zone ' || skewed(i, 2, 41) as z
        timestamp '2025-01-01' + to_seconds(pick(i, 3, 1000) * 86400 + pick(i, 4, 86400)) as started,
        started::date as day, round(draw(i, 5) * 40, 2) as km, (3 + draw(i, 6) * 90)::decimal(6, 2) as fare,
        draw(i, 7) < 0.3 as shared, ['card', 'cash', 'app'][1 + pick(i, 8, 3)] as paid_by,
-       case when draw(i, 9) < 0.6 then words(i, 10, 5) when draw(i, 9) < 0.7 then words(i, 10, 2) || ', "late"' end as remark
+       case when draw(i, 9) < 0.6 then words(i, 10, 5)
+            when draw(i, 9) < 0.7 then words(i, 10, 2) || ', "late"' end as remark
 from range({rows}) t(i)
 """
 METERS = "select i, " + ", ".join(f"round(draw(i, {n}) * 500 - 100, 2) as m{n}" for n in range(300))

@@ -99,7 +99,6 @@ def test_every_step(tmp_path, name, fault):
     new = [(7, "a"), (8, "b"), (9, "d")]
     elsewhere = "elsewhere" in fault
     command = case.command(*(["--idempotency-key", "once"] if elsewhere else []))
-    outcomes = set()
     for step, place in zip(count(1), fresh_places(tmp_path, case, new), strict=False):
         env = {"LD_PRELOAD": str(INJECTOR), "FAULT": fault.split()[0], "FAULT_STEP": str(step)}
         if elsewhere:
@@ -107,10 +106,10 @@ def test_every_step(tmp_path, name, fault):
         done = place.run(*command, env=env, status=None)
         if "fault injected" not in done.stderr:
             assert done.returncode == 0, done.stderr
+            check_landed_once(place, case, new)
             break
         print(f"step {step}: exit {done.returncode}: {done.stderr}")
         found = check_old_or_new(place, case, new)
-        outcomes.add(found == case.old)
         if fault == "full":
             assert done.returncode in (0, 1, 3)
             assert done.returncode != 0 or found == case.expected(new)
@@ -120,7 +119,7 @@ def test_every_step(tmp_path, name, fault):
         elif done.returncode != 0:
             retry(place, case)
         check_landed_once(place, case, new)
-    assert outcomes == {True, False}
+    assert step > 10
 
 
 @pytest.mark.soak

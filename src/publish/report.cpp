@@ -2,6 +2,7 @@
 
 #include <array>
 #include <nlohmann/json.hpp>
+#include <ranges>
 
 #include "core/options.h"
 #include "core/text.h"

@@ -10,6 +10,8 @@
 #include <parquet/column_reader.h>
 #include <parquet/file_reader.h>
 
+#include <ranges>
+
 #include "core/bytes.h"
 #include "formats/parquet/flat_decoder.h"
 #include "formats/read_ahead.h"

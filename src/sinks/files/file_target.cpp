@@ -1,6 +1,7 @@
 #include "sinks/files/file_target.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "core/names.h"
 #include "formats/hive_layout.h"

@@ -15,6 +15,7 @@ foreach(package Arrow Parquet CLI11 FastFloat fmt GTest hwy nlohmann_json simdut
   find_package(${package} REQUIRED)
 endforeach()
 find_library(ICONV_LIBRARY iconv REQUIRED)
+find_library(ISAL_LIBRARY isal REQUIRED)
 
 add_library(common STATIC tools/precompiled.cpp)
 target_link_libraries(common PUBLIC Arrow::arrow_shared fmt::fmt nlohmann_json::nlohmann_json Threads::Threads)
@@ -36,7 +37,8 @@ endfunction()
 
 add_layer(core USES utf8proc::utf8proc)
 add_layer(drives ON core)
-add_layer(formats ON core USES Parquet::parquet_shared hwy::hwy simdutf::simdutf FastFloat::fast_float ${ICONV_LIBRARY})
+add_layer(formats ON core USES Parquet::parquet_shared hwy::hwy simdutf::simdutf FastFloat::fast_float ${ICONV_LIBRARY}
+          ${ISAL_LIBRARY})
 add_layer(databases ON formats drives USES SQLite3::SQLite3)
 add_layer(state ON databases)
 add_layer(sources ON formats drives)

@@ -16,7 +16,14 @@ dependencies:
   - simdutf=8
   - fast_float=8
   - libiconv=1
+  - isa-l=2
   - libsqlite=3.54
+  - libpq=18
+  - mariadb-connector-c=3.4
+  - libduckdb=1.5
+  - simdjson=4
+  - libexpat=2
+  - libzip=1
   - libutf8proc=2.11
   - cli11=2.7
   - fmt=12

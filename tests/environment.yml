@@ -12,6 +12,13 @@ dependencies:
   - numpy=2
   - duckdb-cli=1.5
   - sqlite=3.53
+  - psycopg=3
+  - pymysql=1
+  - python-duckdb=1.5
+  - openpyxl=3
+  - xlsxwriter=3
+  - fastavro=1
+  - fastexcel=0.18
   - ruff=0.16
   - mypy=2
   - clang-tools=22

@@ -1,5 +1,7 @@
 """Several files, pipes, schema edits, rejects, archiving and preview."""
 
+import gzip
+import io
 import json
 import os
 from datetime import UTC, date, datetime
@@ -173,3 +175,13 @@ def test_archiving_is_finished_without_publishing_again(place, finish):
     (place / "done/k=1").unlink()
     place.run(*(["jobs", "retry", "last"] if finish == "retry" else command))
     assert (place.tree("in"), (place / "out.csv").read_text()) == ([], "n,k\n1,1\n")
+
+
+def test_gzip_members_with_long_headers_and_padding(place):
+    members = io.BytesIO(gzip.compress(b"n\n"))
+    members.seek(0, io.SEEK_END)
+    for n in range(5000):
+        with gzip.GzipFile("x" * 200, "wb", fileobj=members) as member:
+            member.write(b"%d\n" % n)
+    place.run("publish", place.write("in.csv.gz", members.getvalue() + bytes(700)), "--to", "out.parquet")
+    assert place.columns("out.parquet") == {"n": list(range(5000))}

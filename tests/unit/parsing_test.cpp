@@ -28,6 +28,10 @@ std::string time_like(Random& random) {
   std::string text = fmt::format("{:04}-{:02}-{:02}", random.one_in(2) ? random.below(100) * 100 : random.below(10'000),
                                  random.below(14), random.below(33));
   if (random.one_in(2)) {
+    text = fmt::format("{1}{0}{2}{0}{3}", random.pick(std::string_view("./-")), text.substr(8), text.substr(5, 2),
+                       text.substr(0, 4));
+  }
+  if (random.one_in(2)) {
     text += fmt::format("{}{:02}:{:02}:{:02}", random.pick(std::string_view("T ")), random.below(25), random.below(61),
                         random.below(61));
     if (random.one_in(2)) text += '.' + random.text("0123456789", 8);
@@ -37,9 +41,10 @@ std::string time_like(Random& random) {
 }
 
 // A literal cell takes no fast path, so for a target's type it is the slow twin of a bare one.
-void expect_both_paths_agree(const Type& type, char mark, const std::vector<std::string>& texts) {
+void expect_both_paths_agree(const Type& type, char mark, const std::vector<std::string>& texts,
+                             DayOrder order = DayOrder::kUnknown) {
   const ReadOptions options;
-  const CellRules rules{.type = type, .reading = {.mark = mark}, .options = &options};
+  const CellRules rules{.type = type, .reading = {.mark = mark, .order = order}, .options = &options};
   Bytes bytes;
   bytes.append(join(texts, "7"));
   std::array<ColumnData, 2> results;
@@ -65,17 +70,32 @@ std::vector<std::string> many(Random& random, std::string (*make)(Random&)) {
 
 TEST(Parsing, FastNumbersAgreeWithTheSlowReader) {
   for_seeds(150, [](Random& random) {
-    for (const Type& type : {arrow::int64(), arrow::float64(), arrow::decimal128(38, 4), arrow::decimal128(7, 2),
-                             arrow::decimal128(20, 0)}) {
+    for (const Type& type : {arrow::int64(), arrow::int16(), arrow::uint32(), arrow::float64(),
+                             arrow::decimal128(38, 4), arrow::decimal128(7, 2), arrow::decimal128(20, 0)}) {
       expect_both_paths_agree(type, random.pick(std::array{'.', ',', '\0'}), many(random, number_like));
     }
   });
 }
 
+// A double's shortest spelling, its 17 digits, or a neighbour of either.
+std::string long_double(Random& random) {
+  const double value =
+      std::ldexp(static_cast<double>((uint64_t{1} << 52) +
+                                     (random.one_in(9) ? random.below(9) - 4 : random.below(uint64_t{1} << 52))),
+                 static_cast<int>(random.below(66)) - 62);
+  std::string text = random.one_in(2) ? fmt::to_string(value) : fmt::format("{:.17g}", value);
+  if (random.one_in(3)) text.back() = random.pick(std::string_view("0123456789"));
+  return text;
+}
+
+TEST(Parsing, FastLongDoublesAgreeWithTheSlowReader) {
+  for_seeds(1000, [](Random& random) { expect_both_paths_agree(arrow::float64(), '.', many(random, long_double)); });
+}
+
 TEST(Parsing, FastTimesAndBooleansAgreeWithTheSlowReader) {
   for_seeds(100, [](Random& random) {
     for (const char* type : {"date", "timestamp", "timestamptz"})
-      expect_both_paths_agree(parse_type(type), '.', many(random, time_like));
+      expect_both_paths_agree(parse_type(type), '.', many(random, time_like), static_cast<DayOrder>(random.below(3)));
     expect_both_paths_agree(arrow::boolean(), '.', many(random, [](Random& r) {
                               return damaged(r.pick(std::array{"true", "FALSE", "True", "false"}), r);
                             }));

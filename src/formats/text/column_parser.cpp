@@ -207,19 +207,20 @@ std::unique_ptr<ColumnParser> ColumnParser::make(const CellRules& rules, int64_t
   const int mark = reading.mark != 0 ? reading.mark : reading.dots_are_decimal ? '.' : kNoMark;
   // A pattern such as %Y-%d-%m gives ISO-looking text another meaning.
   const bool iso = !reading.date_format.starts_with("%Y-%d");
+  const DayOrder order = reading.date_format.empty() ? reading.order : DayOrder::kUnknown;
   const arrow::DataType& type = *rules.type;
   switch (type.id()) {
     case Id::STRING:
     case Id::BINARY: return std::make_unique<TextParser>(rules, rows);
     case Id::BOOL: return values<uint8_t, &ValueReader::boolean>(rules, rows, fast::Boolean{});
     case Id::INT64: return values<int64_t, kExact>(rules, rows, fast::Integer{});
-    case Id::UINT64: return values<uint64_t, kExact>(rules, rows);
-    case Id::INT32:
-    case Id::UINT32: return values<uint32_t, kExact>(rules, rows);
-    case Id::INT16:
-    case Id::UINT16: return values<uint16_t, kExact>(rules, rows);
-    case Id::INT8:
-    case Id::UINT8: return values<uint8_t, kExact>(rules, rows);
+    case Id::UINT64: return values<uint64_t, kExact>(rules, rows, fast::Narrow<uint64_t>{});
+    case Id::INT32: return values<int32_t, kExact>(rules, rows, fast::Narrow<int32_t>{});
+    case Id::INT16: return values<int16_t, kExact>(rules, rows, fast::Narrow<int16_t>{});
+    case Id::INT8: return values<int8_t, kExact>(rules, rows, fast::Narrow<int8_t>{});
+    case Id::UINT32: return values<uint32_t, kExact>(rules, rows, fast::Narrow<uint32_t>{});
+    case Id::UINT16: return values<uint16_t, kExact>(rules, rows, fast::Narrow<uint16_t>{});
+    case Id::UINT8: return values<uint8_t, kExact>(rules, rows, fast::Narrow<uint8_t>{});
     case Id::DOUBLE: return values<double, &ValueReader::floating<double>>(rules, rows, fast::Double{mark});
     case Id::FLOAT: return values<float, &ValueReader::floating<float>>(rules, rows);
     case Id::DECIMAL128: {
@@ -229,11 +230,11 @@ std::unique_ptr<ColumnParser> ColumnParser::make(const CellRules& rules, int64_t
       return values<Int128, kExact>(rules, rows, fast::Decimal{decimal_mark, decimal.precision(), decimal.scale()});
     }
     case Id::DATE32:
-      return iso ? values<int32_t, kTemporal>(rules, rows, fast::Date{}) : values<int32_t, kTemporal>(rules, rows);
+      return iso ? values<int32_t, kTemporal>(rules, rows, fast::Date{order}) : values<int32_t, kTemporal>(rules, rows);
     case Id::TIME32: return values<int32_t, kTemporal>(rules, rows);
     case Id::TIMESTAMP:
       if (iso && ticks_per_second(type) == 1'000'000) {
-        return values<int64_t, kTemporal>(rules, rows, fast::Timestamp{is_zoned(type)});
+        return values<int64_t, kTemporal>(rules, rows, fast::Timestamp{is_zoned(type), order});
       }
       [[fallthrough]];
     case Id::TIME64: return values<int64_t, kTemporal>(rules, rows);

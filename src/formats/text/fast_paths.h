@@ -2,10 +2,12 @@
 
 #include <bit>
 #include <cstdint>
+#include <utility>
 
 #include "core/bytes.h"
 #include "formats/text/cell.h"
 #include "formats/text/digits.h"
+#include "formats/text/inference.h"
 #include "formats/text/moment.h"
 #include "formats/text/number.h"
 #include "formats/text/short_numbers.h"
@@ -45,9 +47,20 @@ struct Integer {
   }
 };
 
-// A number of the form -DDD.DDD with at most `kMost` digits.
-template <size_t kMost>
+template <class T>
+struct Narrow {
+  bool operator()(const Cell& cell, T& value) const {
+    int64_t wide = 0;
+    const bool read = Integer()(cell, wide);
+    value = static_cast<T>(wide);
+    return read && std::in_range<T>(wide);
+  }
+};
+
+// A number of the form -DDD.DDD with at most 19 digits.
 struct PlainFraction {
+  static constexpr size_t kMost = 19;
+
   uint64_t digits_value = 0;
   size_t places = 0;
   bool negative = false;
@@ -74,8 +87,8 @@ struct PlainFraction {
     if (whole == size) return true;
     places = size - whole - 1;
     uint64_t fraction = 0;
-    if (text[whole] != mark || places == 0 || size - 1 > kMost || !parse(text + whole + 1, places, fraction))
-      return false;
+    const size_t count = text[0] == '0' ? places : size - 1;
+    if (text[whole] != mark || places == 0 || count > kMost || !parse(text + whole + 1, places, fraction)) return false;
     digits_value = digits_value * kPowers[places] + fraction;
     return true;
   }
@@ -91,12 +104,34 @@ struct Double {
 
   // Up to 15 digits always survive a double, and one division of two exact numbers rounds correctly.
   bool operator()(const Cell& cell, double& value) const {
-    PlainFraction<15> number;
-    if (!number.read(cell, mark)) return false;
-    const double magnitude = static_cast<double>(static_cast<int64_t>(number.digits_value)) /
-                             static_cast<double>(static_cast<int64_t>(digits::kPowers[number.places]));
-    value = std::bit_cast<double>(std::bit_cast<uint64_t>(magnitude) | (static_cast<uint64_t>(number.negative) << 63));
+    PlainFraction number;
+    if (!number.read(cell, mark) || number.digits_value >= digits::kPowers[17]) return false;
+    auto bits = std::bit_cast<uint64_t>(static_cast<double>(static_cast<int64_t>(number.digits_value)) /
+                                        static_cast<double>(digits::kPowers[number.places]));
+    if (number.digits_value >= digits::kPowers[15] && !round_if_shortest(number, bits)) return false;
+    value = std::bit_cast<double>(bits | (static_cast<uint64_t>(number.negative) << 63));
     return true;
+  }
+
+  // Corrects `bits`, which are off by one at most, and tells whether the number is that double's shortest spelling.
+  // Distances are counted in a unit that makes both the last digit and the double's last bit whole numbers.
+  static bool round_if_shortest(const PlainFraction& number, uint64_t& bits) {
+    constexpr uint64_t kTop = uint64_t{1} << 52;
+    const uint64_t fraction = bits & (kTop - 1);
+    const uint64_t shift = 1075 - (bits >> 52) - number.places;
+    // Near a power of two the steps between doubles are uneven.
+    if (shift > 55 || fraction - 2 > kTop - 5) return false;
+    const uint64_t fives = digits::kPowers[number.places] >> number.places;
+    const auto bit = static_cast<int64_t>(fives);
+    const int64_t digit = int64_t{1} << shift;
+    // Both terms overflow, but their difference is small.
+    auto error = static_cast<int64_t>((number.digits_value << shift) - (kTop | fraction) * fives);
+    const int64_t step = static_cast<int64_t>(2 * error > bit) - static_cast<int64_t>(2 * error < -bit);
+    bits += step;
+    error -= step * bit;
+    const int64_t rounded_down = error - static_cast<int64_t>(number.digits_value % 10) * digit;
+    return 2 * std::abs(error) < std::min(bit, digit) && 2 * rounded_down < -bit &&
+           2 * (rounded_down + 10 * digit) > bit;
   }
 };
 
@@ -106,7 +141,7 @@ struct Decimal {
   int scale;
 
   bool operator()(const Cell& cell, Int128& value) const {
-    PlainFraction<19> number;
+    PlainFraction number;
     if (!number.read(cell, mark)) return false;
     const auto shift = static_cast<size_t>(scale - static_cast<int>(number.places));
     if (shift > 18) return false;
@@ -139,13 +174,29 @@ inline unsigned pair_at(uint64_t pairs, int index) { return (pairs >> (8 * index
   return day.has_value();
 }
 
+// Also DD.MM.YYYY, DD/MM/YYYY or MM/DD/YYYY, once the column's order is known.
+[[gnu::always_inline]] inline bool any_day(const char* text, DayOrder order, int32_t& days) {
+  if (iso_day(text, days)) [[likely]]
+    return true;
+  const char mark = text[2];
+  if (order == DayOrder::kUnknown || text[5] != mark || (mark != '/' && (mark != '.' || order != DayOrder::kDayFirst)))
+    return false;
+  const int day = order == DayOrder::kDayFirst ? 0 : 3;
+  const std::array<char, 10> iso = {text[6],       text[7],       text[8], text[9],   '-',
+                                    text[3 - day], text[4 - day], '-',     text[day], text[day + 1]};
+  return iso_day(iso.data(), days);
+}
+
 struct Date {
-  bool operator()(const Cell& cell, int32_t& days) const { return cell.size == 10 && iso_day(cell.data, days); }
+  DayOrder order;
+
+  bool operator()(const Cell& cell, int32_t& days) const { return cell.size == 10 && any_day(cell.data, order, days); }
 };
 
 // In microseconds. A zoned one ends in Z.
 struct Timestamp {
   bool zoned;
+  DayOrder order;
 
   bool operator()(const Cell& cell, int64_t& micros) const {
     const char* text = cell.data;
@@ -153,7 +204,7 @@ struct Timestamp {
     int32_t days = 0;
     uint64_t time = 0;
     if (size < 19 || size > 26 || (zoned && text[size] != 'Z') || (text[10] != 'T' && text[10] != ' ') ||
-        !iso_day(text, days) || !read_pairs(text + 11, 0x30303A30303A3030, 0x0000FF0000FF0000, time)) {
+        !any_day(text, order, days) || !read_pairs(text + 11, 0x30303A30303A3030, 0x0000FF0000FF0000, time)) {
       return false;
     }
     uint64_t fraction = 0;

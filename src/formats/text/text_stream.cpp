@@ -1,32 +1,33 @@
 #include "formats/text/text_stream.h"
 
 #include <arrow/io/compressed.h>
+#include <arrow/util/compression.h>
 
 #include <array>
 
 #include "core/error.h"
+#include "formats/text/gzip_stream.h"
 
 namespace tablepub {
 namespace {
 
 using namespace std::string_view_literals;
 
-std::unique_ptr<arrow::util::Codec> codec_for(std::string_view magic) {
-  if (magic.starts_with("\x1F\x8B")) return unwrap(arrow::util::Codec::Create(arrow::Compression::GZIP));
+std::shared_ptr<arrow::io::InputStream> decompressed(const std::shared_ptr<arrow::io::RandomAccessFile>& file,
+                                                     const std::string& name) {
+  const std::string magic = unwrap(file->Read(4), name)->ToString();
+  check(file->Seek(0), name);
+  if (magic.starts_with("\x1F\x8B")) return open_gzip(file);
   // pzstd starts with a skippable frame.
-  if (magic == "\x28\xB5\x2F\xFD" || magic == "\x50\x2A\x4D\x18") {
-    return unwrap(arrow::util::Codec::Create(arrow::Compression::ZSTD));
-  }
-  return nullptr;
+  if (magic != "\x28\xB5\x2F\xFD" && magic != "\x50\x2A\x4D\x18") return file;
+  static const auto kZstd = unwrap(arrow::util::Codec::Create(arrow::Compression::ZSTD));
+  return unwrap(arrow::io::CompressedInputStream::Make(kZstd.get(), file), name);
 }
 
 }  // namespace
 
 TextStream::TextStream(const InputFile& file, const std::string& encoding)
-    : name_(file.name), encoding_(encoding_name(encoding)), file_(file.open()), stream_(file_) {
-  codec_ = codec_for(unwrap(file_->Read(4), name_)->ToString());
-  check(file_->Seek(0), name_);
-  if (codec_) stream_ = unwrap(arrow::io::CompressedInputStream::Make(codec_.get(), file_), name_);
+    : name_(file.name), encoding_(encoding_name(encoding)), file_(file.open()), stream_(decompressed(file_, name_)) {
   take_byte_order_mark();
   if (encoding_ == "UTF-8") {
     decoded_.append(std::exchange(raw_, {}));
@@ -55,7 +56,8 @@ void TextStream::take_byte_order_mark() {
 
 size_t TextStream::read_raw(char* out, size_t size) {
   const auto got = stream_->Read(static_cast<int64_t>(size), out);
-  if (!got.ok() && codec_) fail("{}: the compressed data is cut off or damaged ({}).", name_, got.status().message());
+  if (!got.ok() && compressed())
+    fail("{}: the compressed data is cut off or damaged ({}).", name_, got.status().message());
   return unwrap(got, name_);
 }
 

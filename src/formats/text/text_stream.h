@@ -1,7 +1,6 @@
 #pragma once
 
 #include <arrow/io/interfaces.h>
-#include <arrow/util/compression.h>
 
 #include <memory>
 #include <string>
@@ -23,7 +22,7 @@ class TextStream {
   // How far into the file it has come.
   int64_t file_position() const;
   const std::string& encoding() const { return encoding_; }
-  bool compressed() const { return codec_ != nullptr; }
+  bool compressed() const { return stream_ != file_; }
 
  private:
   size_t read_raw(char* out, size_t size);
@@ -33,7 +32,6 @@ class TextStream {
   std::string name_;
   std::string encoding_;
   std::shared_ptr<arrow::io::RandomAccessFile> file_;
-  std::unique_ptr<arrow::util::Codec> codec_;
   std::shared_ptr<arrow::io::InputStream> stream_;
   std::optional<Transcoder> transcoder_;
   std::string raw_;  // Read, but not yet decoded.

@@ -9,11 +9,14 @@ set(CMAKE_OPTIMIZE_DEPENDENCIES ON)
 option(CMAKE_COMPILE_WARNING_AS_ERROR "Treat warnings as errors" ON)
 # GCC's array-bounds warning misfires inside fmt.
 add_compile_options(-Wall -Wextra -Wshadow=local -Wno-missing-field-initializers -Wno-array-bounds)
-add_link_options(-Wl,--as-needed)
+# With RPATH rather than RUNPATH, the libraries that are loaded later are found too.
+add_link_options(-Wl,--as-needed -Wl,--disable-new-dtags)
 
-foreach(package Arrow Parquet CLI11 FastFloat fmt GTest hwy nlohmann_json simdutf SQLite3 Threads utf8proc)
+foreach(package Arrow Parquet CLI11 FastFloat fmt GTest hwy nlohmann_json PkgConfig simdutf SQLite3 Threads utf8proc)
   find_package(${package} REQUIRED)
 endforeach()
+pkg_check_modules(postgres REQUIRED IMPORTED_TARGET libpq)
+pkg_check_modules(mysql REQUIRED IMPORTED_TARGET libmariadb)
 find_library(ICONV_LIBRARY iconv REQUIRED)
 find_library(ISAL_LIBRARY isal REQUIRED)
 
@@ -39,9 +42,9 @@ add_layer(core USES utf8proc::utf8proc)
 add_layer(drives ON core)
 add_layer(formats ON core USES Parquet::parquet_shared hwy::hwy simdutf::simdutf FastFloat::fast_float ${ICONV_LIBRARY}
           ${ISAL_LIBRARY})
-add_layer(databases ON formats drives USES SQLite3::SQLite3)
+add_layer(databases ON formats drives USES SQLite3::SQLite3 PkgConfig::postgres PkgConfig::mysql ${CMAKE_DL_LIBS})
 add_layer(state ON databases)
-add_layer(sources ON formats drives)
+add_layer(sources ON formats drives databases)
 add_layer(sinks ON formats drives databases)
 add_layer(publish ON sources sinks state)
 add_layer(cli ON publish USES CLI11::CLI11)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import sqlite3
 import subprocess
 from contextlib import closing
@@ -9,6 +10,9 @@ from pathlib import Path
 
 import pyarrow.parquet as pq
 import pytest
+from servers import SERVERS
+
+from sinks import DATABASES, ON_SERVERS, make_sink
 
 ROOT = Path(__file__).resolve().parent.parent
 BINARY = Path(os.environ.get("TABLEPUB", ROOT / "build/release/tablepub")).resolve()
@@ -24,7 +28,9 @@ class Place:
         self.folder = folder / "work"
         self.folder.mkdir(exist_ok=True)
         self.home = folder / "home"
-        self.env = {**os.environ, "TABLEPUB_HOME": str(self.home)}
+        # The user's own database settings and passwords stay out of it.
+        own = {name: value for name, value in os.environ.items() if not name.startswith(("PG", "MYSQL"))}
+        self.env = {**own, "TABLEPUB_HOME": str(self.home), "HOME": str(folder)}
 
     def __truediv__(self, name):
         return self.folder / name
@@ -91,3 +97,34 @@ def exactly(columns):
 @pytest.fixture
 def place(tmp_path):
     return Place(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def servers(tmp_path_factory):
+    """Gives a server by its name. Each test process has its own, so a test may restart one."""
+    started = {}
+
+    def server(name):
+        if name not in started:
+            started[name] = SERVERS[name](tmp_path_factory.mktemp(name))
+        return started[name]
+
+    yield server
+    for running in started.values():
+        running.crash()
+        shutil.rmtree(running.folder)
+
+
+@pytest.fixture(params=DATABASES)
+def db(request, place, servers):
+    """Each database in turn, or those that @on names."""
+    database = make_sink(request.param, place, servers)
+    yield database
+    assert database.leftovers(place) == []
+    if request.param in ON_SERVERS:
+        force = " with (force)" if request.param == "postgresql" else ""
+        database.server.run(database.server.client("", f"drop database {database.database}{force}"))
+
+
+def on(*names):
+    return pytest.mark.parametrize("db", names, indirect=True)

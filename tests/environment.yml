@@ -22,3 +22,4 @@ dependencies:
   - ruff=0.16
   - mypy=2
   - clang-tools=22
+  - clang-22  # For the compiler headers that clang-tidy needs.

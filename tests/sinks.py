@@ -4,27 +4,32 @@ import csv
 import sqlite3
 from contextlib import closing
 from dataclasses import dataclass
+from itertools import count
 
+import duckdb
+import psycopg
 import pyarrow.dataset as ds
+import pymysql
+from pymysql.constants import CLIENT
+from servers import PASSWORD
 
 
-@dataclass(frozen=True)
+@dataclass
 class Sink:
     to: str
     options: tuple = ()
     partitioned: tuple | None = None  # What overwrite-partitions needs, if it can do that.
+
+    @property
+    def guarantee(self):
+        """Of a replacement."""
+        return "recoverable" if "{{" in self.to else "atomic"
 
     def publish(self, place, content, *args, **options):
         return place.publish(content, self.to, *self.options, *args, **options)
 
     def table(self, place):
         """The rows as dictionaries, or None if there is no table."""
-        if self.to.endswith(".db"):
-            if not (place / self.to).exists():
-                return None
-            with closing(sqlite3.connect(place / self.to)) as connection:
-                connection.row_factory = sqlite3.Row
-                return [dict(row) for row in connection.execute("select * from t")]
         root = place / self.to.split("{")[0]
         files = [root] if root.is_file() else [root / name for name in place.visible(root)]
         if not files:
@@ -38,16 +43,125 @@ class Sink:
         table = self.table(place)
         return None if table is None else sorted((row["n"], row["k"]) for row in table)
 
+    def leftovers(self, place):
+        return place.leftovers()
 
-SINKS = {
+
+class Database(Sink):
+    """The table `t` of an empty database."""
+
+    def __init__(self, name, place, to):
+        super().__init__(to, ("--table", "t"), ("--partition-by", "k"))
+        self.name = name
+        self.place = place
+
+    def load(self, content, mode, *options, **more):
+        """Returns the messages."""
+        return self.publish(self.place, content, "--mode", mode, *options, **more).stderr
+
+    def sql(self, script, as_dictionaries=False):
+        """Runs statements, and returns the rows of the last if it is a query. Names go in double quotes."""
+        changes, _, query = script.rpartition(";")
+        with closing(self.connect()) as connection:
+            cursor = connection.cursor()
+            if changes:
+                getattr(cursor, "executescript", cursor.execute)(changes)
+                while self.name in ("mysql", "mariadb") and cursor.nextset():
+                    pass
+            if not query.strip():
+                return None
+            cursor.execute(query)
+            rows = list(cursor.fetchall())
+            names = [column[0] for column in cursor.description]
+            return [dict(zip(names, row, strict=True)) for row in rows] if as_dictionaries else rows
+
+    def tables(self):
+        return sorted(name for (name,) in self.sql(self.list_tables))
+
+    def table(self, place):
+        self.place = place
+        return self.sql("select * from t", as_dictionaries=True) if "t" in self.tables() else None
+
+    def leftovers(self, place):
+        return place.leftovers() + [name for name in self.tables() if name.startswith("_tablepub_")]
+
+
+class Sqlite(Database):
+    list_tables = "select name from sqlite_schema where type = 'table'"
+
+    def connect(self):
+        return sqlite3.connect(self.place / self.to, isolation_level=None)
+
+    def tables(self):
+        return super().tables() if (self.place / self.to).exists() else []
+
+
+class DuckDb(Sqlite):
+    list_tables = (
+        "select table_name from information_schema.tables where table_type = 'BASE TABLE' or table_name = 'input'"
+    )
+
+    def connect(self):
+        return duckdb.connect(self.place / self.to, config={"autoinstall_known_extensions": False})
+
+
+class OnServer(Database):
+    numbers = count()
+
+    def __init__(self, name, place, server):
+        self.server = server
+        self.database = f"d{next(self.numbers)}"
+        server.run(server.client("", f"create database {self.database}"))
+        super().__init__(name, place, server.url(self.database))
+
+    def client(self, *statements):
+        """What the database's own client prints."""
+        return self.server.run(self.server.client(self.database, *statements)).replace("\t", "|").splitlines()
+
+    def add_user(self, *grants):
+        """Returns a URL with the user's password. In grants, {} stands for the user."""
+        user = f"{self.database}_user"
+        self.sql(";".join([self.create_user, *grants, ""]).replace("{}", user))
+        return self.server.url(self.database, f"{user}:{PASSWORD}")
+
+
+class Postgres(OnServer):
+    list_tables = "select tablename from pg_tables where schemaname not in ('pg_catalog', 'information_schema')"
+    create_user = f"create user {{}} password '{PASSWORD}'"
+
+    def connect(self):
+        return psycopg.connect(self.server.url(self.database), autocommit=True)
+
+
+class MySql(OnServer):
+    list_tables = "show tables"
+    create_user = f"create user {{}} identified by '{PASSWORD}'"
+    guarantee = "recoverable"
+
+    def connect(self):
+        address = {"host": "127.0.0.1", "port": self.server.port, "user": "root", "database": self.database}
+        mode = "ANSI_QUOTES,STRICT_ALL_TABLES"
+        return pymysql.connect(**address, autocommit=True, sql_mode=mode, client_flag=CLIENT.MULTI_STATEMENTS)
+
+
+FILES = {
     "csv file": Sink("out.csv"),
     "parquet file": Sink("out.parquet"),
     "folder": Sink("out/"),
     "hive folder": Sink("out/", ("--partition-by", "k"), ()),
     "template": Sink("out/{{k}}.csv", (), ()),
     "template of folders": Sink("out/{{k}}/", (), ()),
-    "sqlite": Sink("out.db", ("--table", "t"), ("--partition-by", "k")),
 }
+ON_SERVERS = ["postgresql", "mysql", "mariadb"]
+DATABASES = ["sqlite", "duckdb", *ON_SERVERS]
+
+
+def make_sink(name, place, servers=None):
+    if name in ON_SERVERS:
+        return (Postgres if name == "postgresql" else MySql)(name, place, servers(name))
+    if name in DATABASES:
+        return Sqlite(name, place, "out.db") if name == "sqlite" else DuckDb(name, place, "out.duckdb")
+    return FILES[name]
 
 
 def as_csv(rows):

@@ -10,7 +10,7 @@ from itertools import count
 import pytest
 from conftest import BINARY, Place
 
-from sinks import SINKS, Sink, as_csv
+from sinks import FILES, Sink, as_csv, make_sink
 
 INJECTOR = BINARY.parent / "libfault_injector.so"
 OLD = [(1, "a"), (2, "b"), (3, "c")]
@@ -36,18 +36,20 @@ class Case:
 
 
 CASES = {
-    "file create": Case(SINKS["parquet file"], "create"),
-    "file append": Case(SINKS["csv file"], "append"),
-    "folder create": Case(SINKS["hive folder"], "create"),
-    "folder append": Case(SINKS["hive folder"], "append"),
-    "folder replace": Case(SINKS["hive folder"], "replace"),
-    "folder overwrite": Case(SINKS["hive folder"], "overwrite-partitions"),
-    "template append": Case(SINKS["template"], "append", atomic=False),
-    "template replace": Case(SINKS["template"], "replace", atomic=False),
-    "template folders": Case(SINKS["template of folders"], "replace", atomic=False),
-    "sqlite create": Case(SINKS["sqlite"], "create"),
-    "sqlite append": Case(SINKS["sqlite"], "append"),
-    "sqlite replace": Case(SINKS["sqlite"], "replace"),
+    "file create": Case(FILES["parquet file"], "create"),
+    "file append": Case(FILES["csv file"], "append"),
+    "folder create": Case(FILES["hive folder"], "create"),
+    "folder append": Case(FILES["hive folder"], "append"),
+    "folder replace": Case(FILES["hive folder"], "replace"),
+    "folder overwrite": Case(FILES["hive folder"], "overwrite-partitions"),
+    "template append": Case(FILES["template"], "append", atomic=False),
+    "template replace": Case(FILES["template"], "replace", atomic=False),
+    "template folders": Case(FILES["template of folders"], "replace", atomic=False),
+    "sqlite create": Case(make_sink("sqlite", None), "create"),
+    "sqlite append": Case(make_sink("sqlite", None), "append"),
+    "duckdb create": Case(make_sink("duckdb", None), "create"),
+    "duckdb replace": Case(make_sink("duckdb", None), "replace"),
+    "sqlite replace": Case(make_sink("sqlite", None), "replace"),
 }
 
 

@@ -5,22 +5,22 @@ import json
 import pytest
 from conftest import PAST_THE_SAMPLE
 
-from sinks import SINKS, as_csv
+from sinks import DATABASES, FILES, as_csv, make_sink
 
 OLD = [(1, "a"), (2, "b"), (3, "b")]
 NEW = [(7, "a"), (8, "b")]
 
 
-@pytest.fixture(params=SINKS)
-def sink(request):
-    return SINKS[request.param]
+@pytest.fixture(params=[*FILES, *DATABASES])
+def sink(request, place, servers):
+    return make_sink(request.param, place, servers)
 
 
 @pytest.fixture
 def filled(place, sink):
     sink.publish(place, as_csv(OLD))
     yield place
-    assert place.leftovers() == []
+    assert sink.leftovers(place) == []
 
 
 def test_create_refuses_what_exists(filled, sink):
@@ -87,14 +87,16 @@ def test_dry_run_tells_the_plan_and_changes_nothing(filled, sink):
     before = {name: (filled / name).read_bytes() for name in filled.tree()}
     plan = sink.publish(filled, as_csv(NEW), "--mode", "replace", "--dry-run").stdout
     assert "2 to come, 3 to go" in plan
-    assert ("recoverable" if "{{" in sink.to else "atomic") in plan
+    assert sink.guarantee in plan
     assert {name: (filled / name).read_bytes() for name in filled.tree()} == before
     assert len(json.loads(filled.run("jobs", "list", "--json").stdout)) == 1
+    assert sink.rows(filled) == OLD
 
 
 def test_dry_run_makes_no_target(place, sink):
     sink.publish(place, as_csv(NEW), "--dry-run")
     assert [path.name for path in place.folder.iterdir()] == ["in.csv"]
+    assert (sink.rows(place), sink.leftovers(place)) == (None, [])
 
 
 def test_idempotency_key_needs_no_local_state(filled, sink):
@@ -106,10 +108,10 @@ def test_idempotency_key_needs_no_local_state(filled, sink):
 
 
 def test_jobs_on_one_target_take_turns(filled, sink):
-    names = [filled.write(f"{n}.csv", as_csv([(n, "a"), (n, "b")])) for n in range(10, 16)]
+    names = [filled.write(f"{n}.csv", as_csv([(n, "a"), (n, "b")])) for n in range(10, 18)]
     jobs = [filled.start("publish", name, "--to", sink.to, *sink.options, "--mode", "append") for name in names]
     assert [(job.communicate(), job.returncode)[1] for job in jobs] == [0] * len(jobs)
-    assert sink.rows(filled) == OLD + [(n, k) for n in range(10, 16) for k in "ab"]
+    assert sink.rows(filled) == OLD + [(n, k) for n in range(10, 18) for k in "ab"]
 
 
 def test_columns_match_by_name_and_text_stays_text(filled, sink):

@@ -7,26 +7,32 @@
 #include "cli/help.h"
 #include "cli/terminal.h"
 #include "core/text.h"
+#include "core/url.h"
 #include "publish/report.h"
 
 namespace tablepub {
 namespace {
 
+bool has_subcommands(const std::string& word) {
+  return std::ranges::any_of(commands(), [&](const Command& command) { return command.name.starts_with(word + ' '); });
+}
+
 // Takes the command's words off the arguments.
 const Command& take_command(std::vector<std::string>& arguments) {
-  if (arguments[0] == "jobs" && (arguments.size() == 1 || arguments[1].starts_with('-')))
+  const bool is_family = has_subcommands(arguments[0]);
+  if (is_family && (arguments.size() == 1 || arguments[1].starts_with('-')))
     arguments.insert(arguments.begin() + 1, "list");
-  const int words = arguments[0] == "jobs" ? 2 : 1;
+  const int words = is_family ? 2 : 1;
   const std::string name = join(std::span(arguments).first(words), " ");
-  std::vector<std::string> known = {"jobs"};
+  std::vector<std::string> known;
   for (const Command& command : commands()) {
     if (command.name == name) {
       arguments.erase(arguments.begin(), arguments.begin() + words);
       return command;
     }
-    known.push_back(command.name);
+    known.push_back(is_family ? command.name : split(command.name, ' ')[0]);
   }
-  wrong_usage("unknown command {}.{} `tablepub --help` lists the commands.", in_quotes(name),
+  wrong_usage("unknown command {}.{} `tablepub --help` lists the commands.", in_quotes(without_secrets(name)),
               did_you_mean(name, known));
 }
 
@@ -68,7 +74,7 @@ Invocation parse(const Command& command, const std::vector<std::string>& argumen
       invocation.request.options[option->name] = option->is_flag() ? std::vector<std::string>() : flag->results();
     }
   }
-  const size_t operands = command.operands.empty() ? 0 : 1;
+  const size_t operands = command.operands.empty() ? 0 : split(command.operands, ' ').size();
   if (!command.operands.ends_with("...") && invocation.request.sources.size() != operands) {
     wrong_usage("the form is: tablepub {} {}", command.name, command.operands);
   }
@@ -86,8 +92,9 @@ int dispatch(std::vector<std::string> arguments) {
   }
   if (arguments[0] == "help") arguments[0] = "--help";
   if (std::erase(arguments, "--help") + std::erase(arguments, "-h") > 0) {
-    print_data(arguments.empty() || arguments == std::vector<std::string>{"jobs"} ? overview()
-                                                                                  : help_for(take_command(arguments)));
+    print_data(arguments.empty() || (arguments.size() == 1 && has_subcommands(arguments[0]))
+                   ? overview()
+                   : help_for(take_command(arguments)));
     return 0;
   }
   const Command& command = take_command(arguments);

@@ -1,6 +1,7 @@
 #include "cli/commands.h"
 
 #include "cli/completion.h"
+#include "cli/connections_commands.h"
 #include "cli/help.h"
 #include "cli/jobs_commands.h"
 #include "cli/preview_command.h"
@@ -34,15 +35,17 @@ int64_t Invocation::number(const std::string& option, int64_t otherwise) const {
 
 const std::vector<Command>& commands() {
   static const std::vector<Command> kCommands = {
-      {"publish", "SOURCE...", "Write CSV or Parquet files to a table, a file or a folder, all or nothing.",
+      {"publish", "SOURCE...", "Write files or a query to a table, a file or a folder, all or nothing.",
        with_job_options(false, {kJson, kQuiet}),
        "tablepub publish orders.csv --to shop.db\n"
        "tablepub publish orders.csv --to shop.db --mode merge --key order_id\n"
        "tablepub publish 'in/*.csv' --to lake/orders/ --partition-by state --mode overwrite-partitions\n"
        "tablepub publish orders.csv --to 'out/[YYYY]/[MM]/{{state}}.parquet' --date-field ordered_at\n"
+       "tablepub publish orders.csv --to postgresql://ada@host/shop --table sales.orders --mode append\n"
+       "tablepub publish @shop --query 'select * from orders' --to orders.parquet\n"
        "tablepub publish orders.parquet --to - | head\n",
        run_publish},
-      {"preview", "SOURCE...", "Show how files would be read: dialect, names, types and first rows.",
+      {"preview", "SOURCE...", "Show how a source would be read: dialect, names, types and first rows.",
        with_job_options(true, {kJson, {"rows", "N", "Show this many rows. The default is 10.", nullptr}}),
        "tablepub preview orders.csv\n"
        "tablepub preview orders.csv --json > schema.json\n",
@@ -61,6 +64,27 @@ const std::vector<Command>& commands() {
        {},
        "tablepub jobs cancel last\n",
        run_jobs_cancel},
+      {"connections add", "NAME URL", "Save a database or folder, to use as @NAME or @NAME/PATH.",
+       own({{"staging-schema", "SCHEMA", "The --staging-schema of jobs that write there.", nullptr},
+            {"ask-password", "", "Ask for the password, and keep it in a file that only you can read.", nullptr},
+            {"replace", "", "Change a connection that has this name.", nullptr}}),
+       "tablepub connections add shop postgresql://ada@host/shop --ask-password\n"
+       "tablepub connections add crm 'mysql://ada@host/crm?password_env=CRM_PASSWORD'\n",
+       run_connections_add},
+      {"connections list", "", "List the saved connections, without their secrets.", own({kJson}),
+       "tablepub connections list\n", run_connections_list},
+      {"connections test",
+       "NAME",
+       "Connect, and say whether that worked.",
+       {},
+       "tablepub connections test shop\n",
+       run_connections_test},
+      {"connections remove",
+       "NAME",
+       "Forget a connection.",
+       {},
+       "tablepub connections remove shop\n",
+       run_connections_remove},
       {"completion",
        "bash|zsh|fish",
        "Print a shell's completion script.",

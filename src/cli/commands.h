@@ -20,7 +20,7 @@ struct Invocation {
 
 // A command's one declaration. Parsing, help, completion and the reference page are made from these.
 struct Command {
-  std::string name;  // One word, or two for the commands of `jobs`.
+  std::string name;  // One word, or two, as in `jobs list`.
   std::string operands;
   std::string summary;
   std::vector<OptionGroup> groups;

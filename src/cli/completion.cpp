@@ -38,6 +38,7 @@ std::string bash_script() {
   local word=${{COMP_WORDS[COMP_CWORD]}} words=""
   case ${{COMP_WORDS[COMP_CWORD-1]}} in
 {}    jobs) words="{}" ;;
+    connections) words="{}" ;;
     completion) words="bash zsh fish" ;;
   esac
   if ((COMP_CWORD == 1)); then
@@ -50,15 +51,16 @@ std::string bash_script() {
 }}
 complete -o default -F _tablepub tablepub
 )script",
-                     choices, words_after("jobs"), words_after(""), flags);
+                     choices, words_after("jobs"), words_after("connections"), words_after(""), flags);
 }
 
 std::string fish_script() {
   std::string script = fmt::format(
       "complete -c tablepub -f -n __fish_use_subcommand -a '{}'\n"
       "complete -c tablepub -f -n '__fish_seen_subcommand_from jobs' -a '{}'\n"
+      "complete -c tablepub -f -n '__fish_seen_subcommand_from connections' -a '{}'\n"
       "complete -c tablepub -f -n '__fish_seen_subcommand_from completion' -a 'bash zsh fish'\n",
-      words_after(""), words_after("jobs"));
+      words_after(""), words_after("jobs"), words_after("connections"));
   for (const Command& command : commands()) {
     for (const OptionGroup& group : command.groups) {
       for (const Option& option : group.options) {

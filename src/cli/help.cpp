@@ -60,8 +60,8 @@ std::string help_for(const Command& command) {
 int run_reference(const Invocation& /*invocation*/) {
   std::string text =
       "# Options\n\nThe options of `tablepub publish`, as `tablepub reference` prints them. `preview` takes those "
-      "under Reading, Columns\n"
-      "and Resources. An option whose value ends in `...` can be given more than once.\n";
+      "from Database sources\n"
+      "on. An option whose value ends in `...` can be given more than once.\n";
   for (const OptionGroup& group : commands()[0].groups) {
     text += fmt::format("\n## {}\n\n| Option | Meaning |\n|---|---|\n", group.title);
     for (const Option& option : group.options) {

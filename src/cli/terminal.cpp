@@ -1,11 +1,14 @@
 #include "cli/terminal.h"
 
+#include <poll.h>
 #include <sys/ioctl.h>
+#include <termios.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <csignal>
 #include <cstdio>
+#include <iostream>
 
 #include "core/error.h"
 #include "core/text.h"
@@ -17,6 +20,23 @@ std::atomic<Progress*> watched = nullptr;
 
 void on_signal(int /*signal*/) {
   if (Progress* progress = watched) progress->stop = true;
+}
+
+// Nothing if the user ends the input or interrupts.
+std::optional<std::string> read_secret(const std::string& prompt, const Progress& progress) {
+  termios usual{};
+  tcgetattr(STDIN_FILENO, &usual);
+  termios silent = usual;
+  silent.c_lflag &= ~ECHO;
+  tcsetattr(STDIN_FILENO, TCSAFLUSH, &silent);
+  print_message(prompt);
+  for (pollfd line{STDIN_FILENO, POLLIN, 0}; !progress.stop && ::poll(&line, 1, 100) <= 0;) {
+  }
+  std::string secret;
+  const bool answered = !progress.stop && std::getline(std::cin, secret);
+  tcsetattr(STDIN_FILENO, TCSAFLUSH, &usual);
+  print_message("\n");
+  return answered ? std::optional(secret) : std::nullopt;
 }
 
 }  // namespace
@@ -52,6 +72,13 @@ Watch::Watch(bool show_progress) {
     erase();
     print_message(text + '\n');
   };
+  if (isatty(STDIN_FILENO) != 0) {
+    progress.ask_secret = [this](const std::string& prompt) {
+      erase();
+      const std::scoped_lock no_drawing(mutex_);
+      return read_secret(prompt, progress);
+    };
+  }
   if (!show_progress || isatty(STDERR_FILENO) == 0) return;
   painter_ = std::jthread([this](const std::stop_token& ended) {
     std::condition_variable_any sleeper;

@@ -25,7 +25,13 @@ class Origins {
   int64_t position(int64_t row) const;
   Place place(int64_t row) const { return place_at(position(row)); }
   Place place_at(int64_t position) const;
-  Origins without_rows() const { return {file_, counts_lines_}; }
+  Origins without_rows() const {
+    Origins copy(file_, counts_lines_);
+    copy.file_number = file_number;
+    return copy;
+  }
+
+  int64_t file_number = 0;  // In the order of reading.
 
  private:
   struct Run {

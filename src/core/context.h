@@ -3,6 +3,7 @@
 #include <atomic>
 #include <chrono>
 #include <functional>
+#include <map>
 #include <mutex>
 #include <string>
 #include <vector>
@@ -15,11 +16,13 @@ namespace tablepub {
 // What a front end shares with a running job. Any thread may use it.
 struct Progress {
   std::atomic<bool> stop = false;
+  std::atomic<bool> committing = false;  // A stop then waits.
   std::atomic<const char*> phase = "starting";
   std::atomic<int64_t> bytes_total = 0;
   std::atomic<int64_t> bytes_done = 0;
   std::atomic<int64_t> rows = 0;
   std::function<void(const std::string&)> announce;  // For news that cannot wait for the report.
+  std::function<std::optional<std::string>(const std::string& prompt)> ask_secret;  // Null without a terminal.
 };
 
 using Instant = std::chrono::sys_time<std::chrono::microseconds>;
@@ -58,6 +61,11 @@ class Context {
   // A pass that starts again makes its own notes.
   void forget_notes_after(size_t count);
   void log(Trace level, const std::string& text);
+
+  // Where the target cannot remember a commit: the transaction that was about to commit, until its outcome is known.
+  std::string open_commit;
+  std::function<void()> save_open_commit = [] {};
+  std::map<std::string, std::string> typed_passwords;  // By location.
 
  private:
   const Job& job_;

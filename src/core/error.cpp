@@ -21,7 +21,17 @@ std::string Place::describe() const {
 }
 
 Error::Error(Place place, const std::string& why)
-    : std::runtime_error(place.describe() + ": " + why), place_(std::move(place)) {}
+    : std::runtime_error(place.describe() + ": " + why + (place.detail.empty() ? "" : "\n" + place.detail)),
+      place_(std::move(place)) {}
+
+Error Error::as_partial(const std::string& state) const {
+  const std::string message = what();
+  const std::string detail = place_.detail.empty() ? "" : '\n' + place_.detail;
+  Error partial(Kind::kPartial,
+                fmt::format("{}\nNote that {}{}", message.substr(0, message.size() - detail.size()), state, detail));
+  partial.place_ = place_;
+  return partial;
+}
 
 void fail_errno(std::string_view verb, std::string_view path) {
   fail("cannot {} {}: {}", verb, path, std::generic_category().message(errno));

@@ -18,6 +18,7 @@ struct Place {
   int64_t row = 0;
   std::string column;
   std::optional<std::string> value;
+  std::string detail;  // A server's own words, which may quote values.
 
   std::string describe() const;
 };
@@ -32,6 +33,8 @@ class Error : public std::runtime_error {
 
   Kind kind() const { return kind_; }
   const Place& place() const { return place_; }
+  // The same failure, for a destination that is not, or may not be, as it was.
+  Error as_partial(const std::string& state) const;
 
  private:
   Kind kind_ = Kind::kFailed;

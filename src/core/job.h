@@ -45,6 +45,8 @@ struct ReadOptions {
   const std::chrono::time_zone* zone = nullptr;
   std::chrono::seconds min_age{0};
   std::string archive_to;
+  std::string query;
+  std::string table;
 };
 
 struct GivenType {
@@ -85,6 +87,7 @@ struct Output {
   std::string to;
   std::string table;
   std::string ddl;
+  std::string staging_schema;
   Mode mode = Mode::kCreate;
   Strategy strategy = Strategy::kFail;
   bool match_position = false;

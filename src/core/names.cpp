@@ -71,10 +71,15 @@ std::vector<std::string> distinct_names(std::span<const std::string> names) {
 }
 
 NameIndex::NameIndex(std::vector<std::string> names) : names_(std::move(names)) {
-  for (size_t i = 0; i < names_.size(); ++i) positions_.try_emplace(folded(names_[i]), i);
+  for (size_t i = 0; i < names_.size(); ++i) {
+    if (!positions_.try_emplace(folded(names_[i]), i).second) twins_.try_emplace(names_[i], i);
+  }
 }
 
 std::optional<size_t> NameIndex::find(std::string_view name) const {
+  if (const auto twin = twins_.find(std::string(name));
+      twin != twins_.end() && names_[positions_.at(folded(name))] != name)
+    return twin->second;
   const auto found = positions_.find(folded(trimmed(name)));
   return found == positions_.end() ? std::nullopt : std::optional(found->second);
 }

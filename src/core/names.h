@@ -18,7 +18,7 @@ std::string snake_case(std::string_view name);
 // Trims names, and gives empty and repeated ones new names that no other column has.
 std::vector<std::string> distinct_names(std::span<const std::string> names);
 
-// Finds columns by name, ignoring case.
+// Finds columns by name, ignoring case unless only that tells two apart.
 class NameIndex {
  public:
   explicit NameIndex(std::vector<std::string> names);
@@ -30,6 +30,7 @@ class NameIndex {
  private:
   std::vector<std::string> names_;
   std::unordered_map<std::string, size_t> positions_;
+  std::unordered_map<std::string, size_t> twins_;  // Names that differ from an earlier one only in case.
 };
 
 }  // namespace tablepub

@@ -46,9 +46,10 @@ void set_max_rejects(Job& job, V value) {
 std::vector<Option> destination_options() {
   return {
       {"to", "DESTINATION",
-       "A file, a folder ending in /, a path template, a SQLite database, or - for standard output.",
+       "A file, a folder ending in /, a path template, a database, a saved connection as @NAME, or - for standard "
+       "output.",
        [](Job& j, V v) { j.output.to = v.filled(); }},
-      {"table", "NAME", "The table to write. By default it is named after the first source.",
+      {"table", "NAME", "The table to write, as TABLE or SCHEMA.TABLE. By default it is named after the first source.",
        [](Job& j, V v) { j.output.table = v.filled(); }},
       {"mode", kModes, "What to do with what is there. The default, create, refuses an existing target.",
        [](Job& j, V v) { j.output.mode = static_cast<Mode>(v.choice()); }},
@@ -67,7 +68,9 @@ std::vector<Option> destination_options() {
        [](Job& j, V v) { j.output.pre_sql.push_back(v.text); }},
       {"post-sql", "SQL...", "Run on the target after the write, in the job's transaction.",
        [](Job& j, V v) { j.output.post_sql.push_back(v.text); }},
-      {"keep-order", "", "Forbid speed-ups that reorder a table's rows. Files and SQLite always keep the order.",
+      {"staging-schema", "SCHEMA", "Where tablepub's own tables go, if you cannot create tables beside the target.",
+       [](Job& j, V v) { j.output.staging_schema = v.filled(); }},
+      {"keep-order", "", "Forbid speed-ups that reorder a table's rows. Files always keep the order.",
        [](Job& j, V) { j.output.keep_order = true; }},
   };
 }
@@ -92,7 +95,7 @@ std::vector<Option> safety_options() {
 std::vector<Option> file_options() {
   return {
       {"format", "NAME",
-       "What to write: csv, tsv, parquet or sqlite; csv.gz and csv.zst compress. By default the "
+       "What to write: csv, tsv, parquet, sqlite or duckdb; csv.gz and csv.zst compress. By default the "
        "extension decides.",
        [](Job& j, V v) { j.output.write.format = ascii_lower(v.filled()); }},
       {"partition-by", "COLUMNS...", "Partition by columns, or by NAME=UNIT(COLUMN) with year, month, day or hour.",
@@ -122,9 +125,17 @@ std::vector<Option> file_options() {
   };
 }
 
+std::vector<Option> query_options() {
+  return {
+      {"from-table", "NAME", "The table or view to read.", [](Job& j, V v) { j.read.table = v.filled(); }},
+      {"query", "SQL", "The query to read.", [](Job& j, V v) { j.read.query = v.filled(); }},
+  };
+}
+
 std::vector<Option> reading_options() {
   return {
-      {"input-format", "NAME", "What the sources hold: csv, tsv or parquet. By default the extension decides.",
+      {"input-format", "NAME",
+       "What the sources hold: csv, tsv, parquet, sqlite or duckdb. By default the extension decides.",
        [](Job& j, V v) { j.read.format = ascii_lower(v.filled()); }},
       {"encoding", "NAME",
        "The encoding of text without a byte-order mark, such as windows-1252. The default is UTF-8.",
@@ -196,6 +207,7 @@ void check_combinations(const Request& request, Job& job) {
     wrong_usage("--archive-to takes a plain folder, without tokens.");
   }
   const auto given = [&](const char* name) { return request.options.contains(name); };
+  if (given("query") && given("from-table")) wrong_usage("give only one of --query and --from-table.");
   if (given("header") && given("no-header")) wrong_usage("give only one of --header and --no-header.");
   if (given("date-field") && given("run-date")) wrong_usage("give only one of --date-field and --run-date.");
   if (output.strategy == Strategy::kCreate) {
@@ -229,6 +241,7 @@ const std::vector<OptionGroup>& option_groups() {
       {"Destination", false, destination_options()},
       {"Safety", false, safety_options()},
       {"Files", false, file_options()},
+      {"Database sources", true, query_options()},
       {"Reading", true, reading_options()},
       {"Columns", true, column_options()},
       {"Resources", true, resource_options()},
@@ -257,7 +270,7 @@ Job make_job(const Request& as_given) {
     }
   }
   if (known != request.options.size()) wrong_usage("the job has options that this version does not know.");
-  if (job.sources.empty()) wrong_usage("name a source: a file, a glob, a folder, or - for standard input.");
+  if (job.sources.empty()) wrong_usage("name a source: a file, a glob, a folder, a database, or - for standard input.");
   check_combinations(request, job);
   return job;
 }

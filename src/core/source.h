@@ -12,9 +12,10 @@ namespace tablepub {
 
 // Who chose a column's type. It decides what a value that does not fit means.
 enum class Choice : uint8_t {
-  kSource,  // The source did, maybe by guessing: a misfit shows that the guess was wrong.
-  kTarget,  // The target has it: a misfit, or a value in doubt such as 00501, is a bad row.
-  kUser,    // --type gave it: that settles such doubts.
+  kSource,    // The source did, maybe by guessing: a misfit shows that the guess was wrong.
+  kTarget,    // The target has it: a misfit, or a value in doubt such as 00501, is a bad row.
+  kUser,      // --type gave it: that settles such doubts.
+  kDeclared,  // The source declares it, so it is no guess.
 };
 
 // A column that the job wants from the source.
@@ -46,8 +47,9 @@ class Source {
   virtual std::vector<std::string> notes(const ReadPlan& plan) const = 0;
   // How the input is read, as option names and values.
   virtual std::vector<Assignment> dialect() const = 0;
-  // May be called again; each call starts at the first row.
+  // Each call starts at the first row. One that has settled types may allow just one.
   virtual void read(const ReadPlan& plan, const Consumer& consume) = 0;
+  virtual bool can_read_again() const { return true; }
   // The local files that it reads.
   virtual std::vector<std::string> files() const = 0;
   virtual int64_t size() const = 0;

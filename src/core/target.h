@@ -20,6 +20,7 @@ struct Capabilities {
   bool fixed_partitions = false;  // Existing data dictates the partition columns.
   bool own_partitions = false;    // It can tell partitions apart without --partition-by.
   size_t max_columns = kMaxColumns;
+  std::string (*fit_name)(const std::string&) = nullptr;  // Changes names that the target cannot hold.
 };
 
 struct TargetState {
@@ -29,6 +30,7 @@ struct TargetState {
   Columns columns;  // Empty if the target has no schema to keep.
   std::vector<std::string> key;
   std::vector<std::string> partitions;
+  bool has_own_partitions = false;  // It can tell partitions apart without --partition-by.
   // Columns whose values are in paths as text. They stay text, or 1.10 would take the place of 1.1.
   std::vector<std::string> text_in_paths;
   bool made_by_ddl = false;  // The columns are those that --ddl has just given a new table.
@@ -100,6 +102,8 @@ class Target {
   // Checks what must hold once the hooks have run. A dry run ends here.
   virtual void verify() {}
   virtual void commit() = 0;
+  // What a failure from now on would not undo, if anything.
+  virtual std::string lasting_changes() const { return ""; }
   // Called once the ledger knows of the commit, so the target need not remember it.
   virtual void forget_commit() {}
 };

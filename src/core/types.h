@@ -26,7 +26,9 @@ struct Column {
   bool fills_itself = false;  // By a default or an identity.
   bool generated = false;     // Computed by the target; it cannot be written.
   int64_t max_characters = 0;
-  std::string declared;  // The target's own name for the type.
+  std::string declared;   // The database's own name for the type.
+  std::string dialect;    // Of a query's column: where `declared` is understood.
+  std::string staged_as;  // Of a table's column: its type and collation in a staging table.
 };
 
 using Columns = std::vector<Column>;

@@ -1,75 +1,83 @@
 #pragma once
 
-#include <map>
 #include <memory>
-#include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
 #include "core/context.h"
-#include "core/target.h"
+#include "databases/catalogue.h"
+#include "databases/session.h"
+#include "databases/sql_dialect.h"
 
 namespace tablepub {
 
-// The database refused a statement because of the data: a key, a check, a trigger.
-struct ConstraintError : Error {
-  explicit ConstraintError(const std::string& message) : Error(Kind::kFailed, message) {}
-};
+inline const std::string kStagingName = "_tablepub_stage";
 
-// Why a row was refused, with a remedy if there is a likely one.
-inline std::string refusal(const ConstraintError& error) {
-  const bool duplicate = std::string_view(error.what()).contains("UNIQUE");
-  return fmt::format("the table refuses this row: {}.{}", error.what(),
-                     duplicate ? " Remove the duplicate, or use --mode merge with that --key." : "");
-}
-
-// One connection, with its dialect and bulk path. All of a job happens in one transaction.
-class Database {
+// What write modes need of one kind of database. Methods that return statements only spell them.
+class Database : public Session, public Catalogue {
  public:
-  using Row = std::vector<std::string>;
-  // What is wrong and with which value, and how many times.
-  using Faults = std::map<std::pair<std::string, std::string>, int64_t>;
-
-  virtual ~Database() = default;
+  using Statements = std::vector<std::string>;
 
   // Without secrets.
   virtual std::string name() const = 0;
-  virtual size_t max_columns() const = 0;
+  // Two with one identity are the same database, as the same user sees it.
+  virtual std::string identity() const { return name(); }
+  virtual const SqlDialect& dialect() const = 0;
 
-  // Waits for the write lock. Dropping the connection rolls back.
-  virtual void begin() = 0;
-  virtual void commit() = 0;
-  virtual void forget_commit() {}
-  // One statement of ours. Returns the number of rows that it changed.
-  virtual int64_t execute(const std::string& sql, std::span<const std::string> parameters = {}) = 0;
-  virtual std::vector<Row> query(const std::string& sql, std::span<const std::string> parameters = {}) = 0;
-  // Statements of the user's, which may not end the transaction.
-  virtual void run_script(const std::string& sql) = 0;
+  virtual void begin_reading() = 0;
+  // Connects, and waits until no other job writes the table. Returns it as find_table does.
+  virtual Table begin_writing(const std::string& table) = 0;
 
-  virtual std::string quote(std::string_view name) const = 0;
-  // The column's definition in CREATE TABLE or ADD COLUMN, for a new table or one that exists.
-  virtual std::string define(const Column& column, const std::string& table) = 0;
-  // The definition in a staging table of a column that `table` has.
-  virtual std::string define_staged(const Column& column, const std::string& table) = 0;
+  std::string quote(std::string_view name) const;
+  std::string quote(const Table& table) const;
+  virtual std::string literal(std::string_view text) const;
   // An expression for a stored value as tablepub would spell it, for types that others may spell differently.
-  virtual std::string respell(const std::string& value, const Type& type) const = 0;
+  virtual std::string respell(const std::string& value, const Type& /*type*/) const { return value; }
   // What goes between INSERT or UPDATE and the rest, so that a conflict is an error whatever the table declares.
-  virtual std::string on_conflict(const std::string& table) = 0;
+  virtual std::string on_conflict(const Table& /*table*/) { return ""; }
 
-  virtual TargetState describe(const std::string& table) = 0;
-  // The keys, indexes and triggers that go when the table is dropped.
-  virtual std::vector<std::string> attachments(const std::string& table) = 0;
-  // What is wrong with the views, triggers and foreign keys that involve the table. The job must add nothing to it.
-  virtual Faults faults_around(const std::string& table, bool rows_go, bool table_goes) = 0;
-  // Returns the statements that it ran.
-  virtual std::vector<std::string> widen(const std::string& table, const Columns& columns) = 0;
+  // The type of a new column of the table, which is one of `key_parts` if it is in the key.
+  virtual std::string declare(const Column& column, const Table& table, size_t key_parts) = 0;
+  // What follows NOT NULL in a column's definition, where a comment goes there.
+  virtual std::string inline_comment(const Column& /*column*/) const { return ""; }
+  // Where it does not.
+  virtual Statements comments(const Table& table, const Columns& columns) const;
+  // Gives existing columns these types. Returns the statements that it ran.
+  virtual Statements widen(const Table& table, const Columns& columns) = 0;
 
-  // Loads into columns that the table has. Errors name the input's line.
-  virtual std::unique_ptr<Stager> load(const std::string& table, const Columns& columns) = 0;
+  // Runs DDL that needs the table to itself. While it waits for readers, it keeps no new ones waiting.
+  virtual void change_table(const Table& /*table*/, const std::string& sql) { execute(sql); }
+  // Runs DDL on a table that only this job knows, without ending the transaction.
+  virtual void execute_aside(const std::string& sql) { execute(sql); }
+  // Puts `fresh` in the place of `table`, with its grants. Returns the statements that it ran.
+  virtual Statements switch_in(const Table& fresh, const Table& table, bool exists);
+  // Makes an empty table for this session alone.
+  virtual Table create_staging(const std::string& definitions);
+  virtual void drop_staging(const std::string& quoted_name) { execute("DROP TABLE " + quoted_name); }
+  // Makes the table if it is missing and `now`. Returns whether this user can read and write it.
+  virtual bool provide(const Table& table, const std::string& definitions, bool now);
+
+  // False if the bulk path would skip the table's rules, or could not tell the line of a refused row.
+  virtual bool loads_directly(const Table& /*table*/) { return true; }
+  // Loads into columns that the table has. `fresh` says that this job has made it. Errors name the input's line.
+  virtual std::unique_ptr<Stager> load(const Table& table, const Columns& columns, bool fresh) = 0;
+  // Once the rows are in: lets sequences go on after the values written to these columns.
+  virtual void after_load(const Table& /*table*/, const Columns& /*columns*/) {}
+  virtual void check_deferred() {}
+  // Drops the tables whose names start as this one's, where DDL commits and dead jobs can leave some.
+  virtual void drop_leftovers(const Table& /*prefix*/) {}
+
+ protected:
+  // Fails if a value of the column would change as a floating `type`. `differs` has name, type and old type for {0} to
+  // {2}.
+  void refuse_rounding(const Table& table, const Column& column, const std::string& type, const char* differs);
 };
 
-// Null if the job's destination is no database. Nothing is opened yet.
-std::unique_ptr<Database> find_database(Context& context);
+// Null if the location is no database. Nothing is opened yet. `format` is what an option says it is, if any.
+std::unique_ptr<Database> find_database(const std::string& location, const std::string& format, Context& context);
+bool is_database(const std::string& location, const std::string& format);
+// Refuses what is neither a database nor a place on a drive, without repeating it: it may hold a password.
+void check_location(const std::string& location);
 
 }  // namespace tablepub

@@ -87,8 +87,6 @@ struct Location {
   std::string path;
 };
 
-// The scheme of `s3://bucket/key`, or nothing for a plain path.
-std::string scheme_of(std::string_view location);
 // An unknown scheme is wrong usage. The message leaves out the rest of the URL, which may hold a password.
 Location locate(const std::string& location);
 

@@ -16,7 +16,7 @@ void refuse_other_formats(const InputFile& file, std::string_view start) {
   constexpr std::array<std::pair<std::string_view, const char*>, 8> kMagics = {{
       {"PK\x03\x04", "a zip archive or an Excel workbook"},
       {"\xD0\xCF\x11\xE0", "an Excel 97 workbook"},
-      {"SQLite format 3", "a SQLite database"},
+      {"SQLite format 3", "a SQLite database, to be read with --input-format sqlite"},
       {"Obj\x01", "an Avro file"},
       {"%PDF-", "a PDF document"},
       {"<?xml", "XML"},

@@ -4,6 +4,7 @@
 
 #include "core/options.h"
 #include "core/text.h"
+#include "core/url.h"
 #include "formats/text/column_formatter.h"
 #include "publish/archive.h"
 #include "publish/planner.h"
@@ -11,15 +12,10 @@
 #include "publish/shaper.h"
 #include "sinks/files/file_target.h"
 #include "sinks/tables/table_target.h"
-#include "sources/file_source.h"
+#include "sources/query_source.h"
 
 namespace tablepub {
 namespace {
-
-std::unique_ptr<Target> make_target(Context& context) {
-  if (auto database = find_database(context)) return make_table_target(std::move(database), context);
-  return make_file_target(context);
-}
 
 class Coordinator {
  public:
@@ -27,27 +23,95 @@ class Coordinator {
       : context_(context),
         job_(context.job()),
         report_(report),
-        target_(make_target(context)),
+
         rejects_file_(job_.rejects.file.empty() ? default_rejects_file : job_.rejects.file) {}
 
   void run(const std::function<bool()>& record) {
+    const size_t notes = context_.notes().size();
+    for (int attempt = 0;; ++attempt) {
+      try {
+        try {
+          return try_once(record);
+        } catch (const TransientError& error) {
+          if (!worth_retrying(error, attempt)) throw;
+          pause(error, attempt);
+          if (!in_doubt_) context_.forget_notes_after(notes);
+        }
+      } catch (const Error& error) {
+        refuse_to_say_untouched(error);
+        throw;
+      }
+    }
+  }
+
+ private:
+  bool worth_retrying(const TransientError& error, int attempt) {
+    constexpr int kMostAttempts = 9;  // About half a minute.
+    constexpr int kMostWithRows = 3;
+    if (error.unreachable && attempt == 0) return false;
+    const bool sent_rows = std::exchange(has_staged_, false);
+    attempts_with_rows_ += sent_rows ? 1 : 0;
+    return attempt < kMostAttempts && (in_doubt_ || (lasting_changes().empty() && attempts_with_rows_ < kMostWithRows));
+  }
+
+  void pause(const TransientError& error, int attempt) {
+    const auto pause = std::chrono::milliseconds(std::min(100 << attempt, 8000));
+    const std::string news =
+        fmt::format("{} Trying again in {:.1f} s.", error.what(), std::chrono::duration<double>(pause).count());
+    context_.log(Trace::kNormal, news);
+    if (context_.progress().announce) context_.progress().announce(news);
+    context_.progress().committing = false;
+    target_.reset();
+    database_.reset();
+    if (source_ && !source_->can_read_again()) source_.reset();
+    for (const auto end = std::chrono::steady_clock::now() + pause; std::chrono::steady_clock::now() < end;) {
+      context_.check_stop();
+      std::this_thread::sleep_for(std::chrono::milliseconds(10));
+    }
+  }
+
+  std::string lasting_changes() const { return target_ ? target_->lasting_changes() : ""; }
+
+  // Exit statuses 1 and 130 promise that the destination is as it was.
+  void refuse_to_say_untouched(const Error& error) const {
+    if (error.kind() == Error::Kind::kPartial) return;
+    const std::string retry = "tablepub jobs retry " + context_.run().id;
+    if (const std::string lasting = lasting_changes(); !lasting.empty()) throw error.as_partial(lasting + '.');
+    if (in_doubt_) throw error.as_partial("it is not known whether the commit holds. Settle that with: " + retry);
+    if (!context_.open_commit.empty()) {
+      context_.open_commit.clear();
+      context_.save_open_commit();
+    }
+  }
+
+  // Returns whether the job, or one with its key, has landed.
+  bool open_target() {
+    database_ = find_database(job_.output.to, job_.output.write.format, context_);
+    target_ = database_ ? make_table_target(*database_, context_) : make_file_target(context_);
     report_.target = target_->name();
     target_->open();
     check_capabilities(job_.output, target_->capabilities(), report_.target);
-    if (const auto earlier = target_->landed()) {
-      const bool own = *earlier == context_.run().id;
-      context_.note(own ? "an earlier attempt at this job had committed, so nothing is written again."
-                        : fmt::format("job {} has already published with this idempotency key, so nothing is written.",
-                                      *earlier));
-      report_.status = own ? Report::Status::kPublished : Report::Status::kAlreadyPublished;
-      archive(Archive::resume(*earlier, context_));
-      return;
-    }
+    const auto earlier = target_->landed();
+    const bool just_now = std::exchange(in_doubt_, false) && report_.receipt;
+    if (!earlier) return false;
+    const bool own = *earlier == context_.run().id;
+    context_.note(
+        !own ? fmt::format("job {} has already published with this idempotency key, so nothing is written.", *earlier)
+        : just_now ? "the connection dropped during the commit, which holds."
+                   : "an earlier attempt at this job had committed, so nothing is written again.");
+    report_.status = own ? Report::Status::kPublished : Report::Status::kAlreadyPublished;
+    if (own && just_now) report_.rows_written = staged_rows_;
+    archive(Archive::resume(*earlier, context_));
+    return true;
+  }
+
+  void try_once(const std::function<bool()>& record) {
+    if (open_target()) return;
     for (const std::string& sql : job_.output.pre_sql) run_hook("--pre-sql", sql);
     TargetState state = target_->describe();
     std::ignore = choose_action(job_.output, state, target_->capabilities(), report_.target);
 
-    source_ = open_files(context_);
+    if (!source_) source_ = open_source(context_, database_.get());
     const Archive inputs(source_->files(), context_);
     check_rejects_file();
     // These strategies judge the input by its types, so guesses will not do.
@@ -63,17 +127,22 @@ class Coordinator {
     }
 
     inputs.prepare();
+    context_.progress().committing = true;
     context_.check_stop();
     context_.progress().phase = "committing";
     context_.log(Trace::kNormal, "committing");
-    target_->commit();
+    try {
+      target_->commit();
+    } catch (const TransientError&) {
+      in_doubt_ = true;
+      throw;
+    }
     report_.status = Report::Status::kPublished;
     report_.rows_written = staged_rows_;
     archive(inputs);
     if (record()) forget_commit();
   }
 
- private:
   void run_hook(const std::string& option, const std::string& sql) {
     context_.progress().phase = "running SQL";
     context_.log(Trace::kNormal, "running " + option);
@@ -86,7 +155,7 @@ class Coordinator {
     const auto real = [](const std::string& path) { return fs::weakly_canonical(fs::absolute(path)); };
     const std::string& to = job_.output.to;
     const fs::path target = real(scheme_of(to).empty() ? to : percent_decoded(to.substr(scheme_of(to).size() + 3)));
-    if (target == rejects ||
+    if (target == rejects || real(job_.sources[0]) == rejects ||
         std::ranges::any_of(source_->files(), [&](const std::string& path) { return real(path) == rejects; })) {
       wrong_usage("--rejects {} would overwrite the job's source or destination.", job_.rejects.file);
     }
@@ -98,6 +167,7 @@ class Coordinator {
 
   void stage_until_sure(TargetState& state) {
     const size_t notes = context_.notes().size();
+    has_staged_ = true;
     try {
       stage(state);
       return;
@@ -145,6 +215,8 @@ class Coordinator {
     }
     rejects.finish(report_.rows_read);
     note_counts(rejects);
+    if (staged_rows_ < job_.output.min_rows)
+      fail("the input has {}, fewer than --min-rows {}.", counted(staged_rows_, "row"), job_.output.min_rows);
     context_.progress().phase = "finishing";
     const Receipt& receipt = report_.receipt.emplace(stager->finish());
     for (const std::string& sql : receipt.statements) context_.log(Trace::kVerboseInit, sql);
@@ -190,7 +262,7 @@ class Coordinator {
     if (staged_rows_ == 0 && receipt.replaces_data && !output.allow_empty) {
       fail("the input has no rows, and would empty {}. If that is meant, pass --allow-empty.", report_.target);
     }
-    if (staged_rows_ < output.min_rows) fail("the input has {}, fewer than --min-rows {}.", rows, output.min_rows);
+
     const int64_t replaced = receipt.rows_replaced.value_or(0);
     if (output.max_shrink_percent && static_cast<double>(replaced - staged_rows_) * 100 >
                                          *output.max_shrink_percent * static_cast<double>(replaced)) {
@@ -223,11 +295,15 @@ class Coordinator {
   Context& context_;
   const Job& job_;
   Report& report_;
+  std::unique_ptr<Database> database_;
   std::unique_ptr<Target> target_;
   std::string rejects_file_;
   std::unique_ptr<Source> source_;
   int64_t staged_rows_ = 0;
   int64_t clipped_rows_ = 0;
+  bool has_staged_ = false;
+  int attempts_with_rows_ = 0;
+  bool in_doubt_ = !context_.open_commit.empty();  // A commit was sent, and its answer lost.
 };
 
 }  // namespace

@@ -106,6 +106,7 @@ class Editor {
       const size_t position = find(given.column, "--type");
       input_.columns[position].type = given.type;
       input_.columns[position].tightest = nullptr;
+      input_.columns[position].dialect.clear();
       input_.columns[position].type_given = true;
       input_.origins[position].choice = given.chosen ? Choice::kUser : Choice::kTarget;
     }

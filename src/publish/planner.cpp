@@ -1,6 +1,9 @@
 #include "publish/planner.h"
 
+#include <arrow/type_traits.h>
+
 #include <algorithm>
+#include <map>
 
 #include "core/names.h"
 #include "core/options.h"
@@ -17,14 +20,25 @@ Column as_new(Column column) {
   return column;
 }
 
+// Whether the input's values are meant for the held type, although theirs differs: 0 and 1, times without a zone, JSON.
+bool reads_as(const Column& given, const Column& held) {
+  const auto id = held.type->id();
+  return (arrow::is_nested(id) && (is_text(given.type) || arrow::is_nested(given.type->id()))) ||
+         (id == arrow::Type::BOOL && arrow::is_integer(given.type->id())) ||
+         (arrow::is_time(id) && is_text(given.type)) ||
+         (id == arrow::Type::TIMESTAMP && arrow::is_temporal(given.type->id()) &&
+          is_zoned(*held.type) != is_zoned(*given.type));
+}
+
 class Planner {
  public:
-  Planner(const Columns& input, const Output& output, const TargetState& state, const Capabilities& can,
+  Planner(Columns input, const Output& output, const TargetState& state, const Capabilities& can,
           const std::string& target)
-      : input_(input), output_(output), state_(state), can_(can), target_(target) {}
+      : input_(std::move(input)), output_(output), state_(state), can_(can), target_(target) {}
 
   Plan plan() && {
     plan_.action = choose_action(output_, state_, can_, target_);
+    fit_names();
     const bool starts_afresh = plan_.action == Mode::kCreate || plan_.action == Mode::kReplace;
     plan_.defines_columns = state_.columns.empty() || (starts_afresh && !state_.made_by_ddl);
     if (plan_.defines_columns) {
@@ -56,13 +70,35 @@ class Planner {
     plan_.type_is_held.push_back(held_type);
   }
 
+  std::string fitted(const std::string& name) const { return can_.fit_name == nullptr ? name : can_.fit_name(name); }
+
+  void fit_names() {
+    for (Column& column : input_) {
+      const std::string name = fitted(column.name);
+      if (name == column.name) continue;
+      plan_.notes.push_back(fmt::format("the target cannot hold the name {}, so that column is {}.",
+                                        in_quotes(column.name), printable(name)));
+      if (column.comment.empty()) column.comment = column.name;
+      column.name = name;
+    }
+  }
+
   // For each of the target's columns, the input's.
   void pair_columns() {
     const NameIndex index(names_of(input_));
+    // Of columns a and A, the second was renamed when it was read, and has its name as its comment.
+    std::map<std::string, size_t> renamed;
+    for (size_t i = 0; i < input_.size(); ++i) {
+      if (index.find(input_[i].comment).value_or(i) != i) renamed.try_emplace(input_[i].comment, i);
+    }
+    const NameIndex held(names_of(state_.columns));
     used_.resize(input_.size());
     size_t next = 0;
     for (const Column& column : state_.columns) {
       std::optional<size_t> found = index.find(column.name);
+      if (found && renamed.contains(column.name) && held.find(input_[*found].name) != pairs_.size())
+        found = renamed[column.name];
+      if (found && held.find(input_[*found].name).value_or(pairs_.size()) != pairs_.size()) found.reset();
       if (output_.match_position)
         found = next < input_.size() && !column.generated ? std::optional(next++) : std::nullopt;
       if (found && (used_[*found] || column.generated)) found.reset();
@@ -121,7 +157,7 @@ class Planner {
       refuse(fmt::format("column {} has another type", in_quotes(column.name)),
              "--type changes the input's; the default --schema converts values that fit");
     }
-    if (has_type && output_.strategy == Strategy::kApplyNewSchema) {
+    if (has_type && output_.strategy == Strategy::kApplyNewSchema && !reads_as(given, column)) {
       const bool too_long = column.max_characters > 0 && given.longest > column.max_characters;
       if (const Type wider = widen_for(column.type, given); too_long || !wider->Equals(column.type)) {
         plan_.notes.push_back(fmt::format("column {} widens from {} to {}.", in_quotes(column.name),
@@ -129,6 +165,7 @@ class Planner {
         plan_.widened.push_back(plan_.columns.size());
         column.type = wider;
         column.max_characters = 0;
+        column.staged_as.clear();
       }
     }
     add(std::move(column), from, has_type);
@@ -201,7 +238,7 @@ class Planner {
   void choose_key() {
     const bool merging = plan_.action == Mode::kMerge;
     if (!merging && !plan_.defines_columns) {
-      for (const std::string& name : output_.key) NameIndex(names_of(plan_.columns)).require(name, "--key");
+      for (const std::string& name : output_.key) NameIndex(names_of(plan_.columns)).require(fitted(name), "--key");
       return;
     }
     if (merging && output_.key.empty() && state_.key.empty())
@@ -210,7 +247,9 @@ class Planner {
       wrong_usage("a merge that creates its table needs --key.");
     const NameIndex index(names_of(plan_.columns));
     for (const std::string& name : output_.key.empty() && merging ? state_.key : output_.key) {
-      plan_.columns[plan_.key.emplace_back(index.require(name, output_.key.empty() ? "the primary key" : "--key"))]
+      plan_
+          .columns[plan_.key.emplace_back(
+              index.require(fitted(name), output_.key.empty() ? "the primary key" : "--key"))]
           .nullable = false;
     }
   }
@@ -218,7 +257,7 @@ class Planner {
   void choose_partitions() {
     const NameIndex index(names_of(plan_.columns));
     const auto add_partition = [&](const std::string& name, const char* option) {
-      const size_t column = index.require(name, option);
+      const size_t column = index.require(fitted(name), option);
       if (!std::ranges::contains(plan_.partitions, column)) plan_.partitions.push_back(column);
     };
     for (const PartitionRule& rule : output_.partition_by) add_partition(rule.name, "--partition-by");
@@ -238,12 +277,13 @@ class Planner {
       fail("{} is partitioned by {}, not by {}. Use --mode replace to change that.", target_,
            described(state_.partitions), described(names));
     }
-    if (output_.mode == Mode::kOverwritePartitions && names.empty() && !can_.own_partitions) {
+    if (output_.mode == Mode::kOverwritePartitions && names.empty() && !can_.own_partitions &&
+        !state_.has_own_partitions) {
       wrong_usage("--mode overwrite-partitions needs --partition-by or --partition, to know what a partition is.");
     }
   }
 
-  const Columns& input_;
+  Columns input_;
   const Output& output_;
   const TargetState& state_;
   const Capabilities& can_;

@@ -7,8 +7,9 @@
 #include "formats/text/column_formatter.h"
 #include "publish/planner.h"
 #include "publish/shaper.h"
-#include "sinks/tables/table_target.h"
-#include "sources/file_source.h"
+#include "sinks/tables/table_names.h"
+#include "sources/query_source.h"
+#include "state/connections.h"
 
 namespace tablepub {
 namespace {
@@ -34,9 +35,11 @@ void add_rows(const Batch& batch, int64_t wanted, Preview& result) {
 }  // namespace
 
 Preview preview(const Request& request, int64_t rows, Progress& progress) {
-  const Job job = make_job(request);
+  Job job = make_job(request);
+  resolve_connections(job);
+  for (const std::string& source : job.sources) check_location(source);
   Context context(job, Run::start_now(), progress);
-  const auto source = open_files(context);
+  const auto source = open_source(context);
   if (source->size() <= kLargestSettled) source->settle();
   const Input input(source->columns(), context);
   Plan plan = make_plan(input.columns, {}, {}, {}, "the preview");

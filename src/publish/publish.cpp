@@ -4,8 +4,11 @@
 
 #include "core/options.h"
 #include "core/text.h"
+#include "core/url.h"
+#include "databases/database.h"
 #include "drives/drive.h"
 #include "publish/coordinator.h"
+#include "state/connections.h"
 #include "state/job_log.h"
 #include "state/ledger.h"
 
@@ -37,6 +40,10 @@ class Record {
     if (log_) log_->write(line);
   }
 
+  void save_open_commit(const std::string& job, const std::string& transaction) {
+    if (ledger_) ledger_->set_open_commit(job, transaction);
+  }
+
   // Returns false if the ledger may still have the job as unfinished.
   bool save(const Report& report) {
     if (!ledger_ || saved_) return true;
@@ -56,19 +63,30 @@ class Record {
   bool saved_ = false;
 };
 
-// An unknown scheme is refused before the ledger sees its URL, which may hold a password.
-void check_locations(const Job& job) {
+Job checked_job(const Request& request) {
+  Job job = make_job(request);
   if (job.output.to.empty()) wrong_usage("name the destination with --to.");
-  if (scheme_of(job.output.to) != "sqlite") std::ignore = locate(job.output.to);
-  for (const std::string& source : job.sources) std::ignore = locate(source);
+  resolve_connections(job);
+  check_location(job.output.to);
+  for (const std::string& source : job.sources) check_location(source);
   std::ignore = locate(job.read.archive_to);
+  return job;
 }
 
-void run_job(const Request& request, const Run& run, Progress& progress, bool is_retry, Report& report) {
+Request without_passwords(Request request) {
+  for (std::string& source : request.sources) source = without_secrets(source);
+  for (std::string& to : request.options["to"]) to = without_secrets(to);
+  return request;
+}
+
+// `earlier` is the job's record if this is a retry.
+void run_job(const Request& with_secrets, const JobRecord* earlier, Progress& progress, Report& report) {
   const auto start = std::chrono::steady_clock::now();
-  const Job job = make_job(request);
-  check_locations(job);
-  report.to = job.output.to;
+  const bool is_retry = earlier != nullptr;
+  const Run run = is_retry ? earlier->run : Run::start_now();
+  const Job job = checked_job(with_secrets);
+  const Request request = without_passwords(with_secrets);
+  report.to = request.options.at("to").at(0);
   std::optional<Record> record;
   if (!job.dry_run) {
     record.emplace(run, request, progress, is_retry);
@@ -77,12 +95,16 @@ void run_job(const Request& request, const Run& run, Progress& progress, bool is
   Context context(job, run, progress, [&](const std::string& line) {
     if (record) record->log(line);
   });
+  if (is_retry) context.open_commit = earlier->open_commit;
+  context.save_open_commit = [&] {
+    if (record) record->save_open_commit(run.id, context.open_commit);
+  };
   const bool recorded = record && record->problem().empty();
   if (is_retry && std::ranges::contains(job.sources, "-"))
     context.note("standard input is not kept, so a retry reads it anew.");
   if (record && !recorded) context.note(record->problem());
   context.log(Trace::kTerse,
-              fmt::format("{} {} to {}", is_retry ? "retrying" : "publishing", list_some(job.sources), job.output.to));
+              fmt::format("{} {} to {}", is_retry ? "retrying" : "publishing", list_some(request.sources), report.to));
   const auto save = [&] {
     report.notes = context.notes();
     report.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
@@ -115,7 +137,7 @@ Report guarded(const std::function<void(Report&)>& action) {
 }  // namespace
 
 Report publish(const Request& request, Progress& progress) {
-  return guarded([&](Report& report) { run_job(request, Run::start_now(), progress, false, report); });
+  return guarded([&](Report& report) { run_job(request, nullptr, progress, report); });
 }
 
 Report retry(const std::string& id, Progress& progress) {
@@ -130,7 +152,7 @@ Report retry(const std::string& id, Progress& progress) {
       return;
     }
     fs::current_path(record.folder);
-    run_job(record.request, record.run, progress, true, report);
+    run_job(record.request, &record, progress, report);
   });
 }
 

@@ -59,10 +59,11 @@ std::string Report::status_name() const { return kStatuses[static_cast<size_t>(s
 int Report::exit_status() const { return kStatuses[static_cast<size_t>(status)].second; }
 
 std::string Report::error_without_value() const {
-  if (!place.value) return error;
+  if (!place.value && place.detail.empty()) return error;
   Place bare = place;
   bare.value.reset();
-  return bare.describe() + error.substr(place.describe().size());
+  const std::string rest = error.substr(place.describe().size());
+  return bare.describe() + rest.substr(0, rest.size() - (place.detail.empty() ? 0 : place.detail.size() + 1));
 }
 
 Json Report::to_json(bool values) const {

@@ -155,6 +155,7 @@ class FileSource : public Source {
         if (!batch.rows.columns[i])
           batch.rows.columns[i] = absent_column(file, plan.columns[i].column, rules_[i], batch);
       }
+      batch.origins.file_number = &file - files_.data();
       context_.progress().bytes_done += batch.source_bytes;
       return consume(std::move(batch));
     });

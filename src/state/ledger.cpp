@@ -14,7 +14,7 @@ namespace {
 // Migration n takes a ledger from version n to n + 1. Released ones never change.
 constexpr std::array kMigrations = {
     "CREATE TABLE jobs (id TEXT PRIMARY KEY, started INTEGER NOT NULL, status TEXT NOT NULL, folder TEXT NOT NULL, "
-    "request TEXT NOT NULL, report TEXT NOT NULL DEFAULT '')",
+    "request TEXT NOT NULL, report TEXT NOT NULL DEFAULT '', open_commit TEXT NOT NULL DEFAULT '')",
 };
 
 std::string environment(const char* name) {
@@ -30,16 +30,6 @@ fs::path find_state_folder() {
   fail("neither TABLEPUB_HOME nor HOME is set");
 }
 
-// Jobs name users' files and hold their SQL, so the folder is private.
-fs::path ledger_path() {
-  const fs::path folder = state_folder();
-  if (!status_of(folder)) {
-    make_folders(folder);
-    fs::permissions(folder, fs::perms::owner_all);
-  }
-  return folder / "ledger.db";
-}
-
 }  // namespace
 
 // Worked out once, since a retry changes the working directory.
@@ -48,7 +38,17 @@ fs::path state_folder() {
   return kFolder;
 }
 
-Ledger::Ledger() : connection_(ledger_path(), (state_folder() / "ledger.db").string(), /*create=*/true) {
+fs::path private_state_folder() {
+  fs::path folder = state_folder();
+  if (!status_of(folder)) {
+    make_folders(folder);
+    fs::permissions(folder, fs::perms::owner_all);
+  }
+  return folder;
+}
+
+Ledger::Ledger()
+    : connection_(private_state_folder() / "ledger.db", (state_folder() / "ledger.db").string(), /*create=*/true) {
   connection_.run_script("PRAGMA busy_timeout = 30000; PRAGMA journal_mode = TRUNCATE");
   const auto version = [&] { return std::stoul(connection_.value("PRAGMA user_version")); };
   if (version() == kMigrations.size()) return;
@@ -67,18 +67,22 @@ void Ledger::start(const Run& run, const Request& request) {
                  json.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace)});
 }
 
+void Ledger::set_open_commit(const std::string& id, const std::string& transaction) {
+  connection_.query("UPDATE jobs SET open_commit = ?2 WHERE id = ?1", std::array{id, transaction});
+}
+
 void Ledger::finish(const std::string& id, const std::string& status, const std::string& report) {
   connection_.query("UPDATE jobs SET status = ?2, report = ?3 WHERE id = ?1", std::array{id, status, report});
 }
 
 std::vector<JobRecord> Ledger::select(const std::string& condition, std::span<const std::string> parameters) const {
   std::vector<JobRecord> records;
-  for (const auto& row :
-       connection_.query("SELECT id, started, status, folder, request, report FROM jobs " + condition, parameters)) {
+  for (const auto& row : connection_.query(
+           "SELECT id, started, status, folder, request, report, open_commit FROM jobs " + condition, parameters)) {
     const auto request = nlohmann::json::parse(row[4]);
     JobRecord& record =
         records.emplace_back(Run{row[0], Instant(std::chrono::microseconds(std::stoll(row[1])))}, row[2], row[3],
-                             Request{request.at("sources"), request.at("options")}, row[5]);
+                             Request{request.at("sources"), request.at("options")}, row[5], row[6]);
     if (record.status == "running" && !JobLog::is_running(record.run.id)) {
       // It may have ended since the row was read.
       record.status = connection_.value("SELECT replace(status, 'running', 'interrupted') FROM jobs WHERE id = ?1",

@@ -77,6 +77,11 @@ TargetState describe(const Connection& connection, const std::string& table) {
                   .fills_itself = row[3] == "1",
                   .generated = row[5] != "0",
                   .declared = strict && equals_ignoring_case(row[1], "any") ? "" : row[1]};
+    const char* collation = nullptr;
+    sqlite3_table_column_metadata(connection.handle(), nullptr, table.c_str(), row[0].c_str(), nullptr, &collation,
+                                  nullptr, nullptr, nullptr);
+    column.staged_as = fmt::format("{} COLLATE {}", column.declared.empty() ? "" : quote(column.declared),
+                                   quote(collation == nullptr ? "BINARY" : collation));
     read_declaration(column);
     if (!column.type) suggest_type(connection, table, column);
     if (row[4] != "0") key[std::stoi(row[4])] = state.columns.size();

@@ -5,7 +5,7 @@
 #include <filesystem>
 
 #include "core/text.h"
-#include "databases/database.h"
+#include "databases/session.h"
 
 namespace tablepub::sqlite {
 
@@ -26,7 +26,8 @@ void Connection::raise() const {
   const int code = sqlite3_errcode(handle());
   const std::string message = sqlite3_errmsg(handle());
   if (code == SQLITE_INTERRUPT) throw Error(Error::Kind::kCancelled, "the job was cancelled.");
-  if (code == SQLITE_CONSTRAINT || code == SQLITE_MISMATCH || code == SQLITE_TOOBIG) throw ConstraintError(message);
+  if (code == SQLITE_CONSTRAINT || code == SQLITE_MISMATCH || code == SQLITE_TOOBIG)
+    throw ConstraintError(message, "", message.contains("UNIQUE"));
   fail("{}: {}", name_, message);
 }
 

@@ -56,7 +56,7 @@ class Loader : public Stager {
         try {
           run(values, row, 1);
         } catch (const ConstraintError& own) {
-          throw Error(origins.place(row), refusal(own));
+          throw own.at(origins.place(row));
         }
       }
       throw Error(origins.place(0), fmt::format("the table refuses one of the {} from here on: {}.",

@@ -4,12 +4,13 @@
 #include <sqlite3.h>
 
 #include "core/text.h"
+#include "databases/database_file.h"
 #include "databases/sqlite/catalogue.h"
 #include "databases/sqlite/loader.h"
+#include "databases/sqlite/reader.h"
 #include "databases/sqlite/type_map.h"
 #include "databases/sqlite/widen.h"
-#include "drives/local/local_drive.h"
-#include "drives/local/work_folder.h"
+#include "drives/local/file.h"
 #include "formats/text/convert.h"
 
 namespace tablepub {
@@ -35,24 +36,33 @@ void respell_value(sqlite3_context* call, int /*count*/, sqlite3_value** argumen
 
 class SqliteDatabase : public Database {
  public:
-  SqliteDatabase(std::string path, Context& context) : path_(std::move(path)), context_(context) {}
+  SqliteDatabase(const std::string& location, Context& context)
+      : file_(location, context), path_(file_.path()), context_(context) {}
 
   std::string name() const override { return path_; }
-  size_t max_columns() const override { return sqlite3_limit(connection_->handle(), SQLITE_LIMIT_COLUMN, -1); }
+  std::string identity() const override { return file_.identity(); }
 
-  void begin() override {
-    const bool dry_run = context_.job().dry_run;
-    // The work folder also tells of a job that is making the file now, or died doing so.
-    if (!dry_run && (!local_drive().stat(path_) || status_of(WorkFolder::beside(fs::absolute(path_))))) {
-      workspace_ = local_drive().claim({path_}, context_);
-    }
-    if (local_drive().stat(path_)) {
-      workspace_.reset();
+  const SqlDialect& dialect() const override {
+    static const SqlDialect kDialect{.name = "sqlite", .max_columns = 2000, .indexes_staging = true};
+    return kDialect;
+  }
+
+  void begin_reading() override {
+    file_.require();
+    connection_.emplace(path_, path_, /*create=*/false);
+    watch();
+    connection_->run_script("PRAGMA query_only = ON; BEGIN");
+  }
+
+  Table begin_writing(const std::string& table) override {
+    if (!context_.job().output.staging_schema.empty())
+      wrong_usage("SQLite has no schemas, so it takes no --staging-schema.");
+    if (file_.claim()) {
       connection_.emplace(path_, path_, /*create=*/false);
     } else {
-      // A new database is built aside, so that a failed job leaves no file and nothing needs a journal on disk.
-      if (workspace_) new_file_ = File(staged_ = workspace_->new_file(), O_WRONLY | O_CREAT);
-      connection_.emplace(staged_, path_, /*create=*/true);
+      // Nobody sees the new file before it is whole, so it needs no journal on disk.
+      if (file_.is_new()) new_file_ = File(file_.staged(), O_WRONLY | O_CREAT);
+      connection_.emplace(file_.staged(), path_, /*create=*/true);
       connection_->run_script("PRAGMA page_size = 16384; PRAGMA journal_mode = MEMORY; PRAGMA synchronous = OFF");
     }
     sqlite3* handle = connection_->handle();
@@ -63,10 +73,8 @@ class SqliteDatabase : public Database {
     });
     sqlite3_create_function(handle, "_tablepub_respell", 2, SQLITE_UTF8 | SQLITE_DETERMINISTIC | SQLITE_DIRECTONLY,
                             nullptr, respell_value, nullptr, nullptr);
-    sqlite3_busy_handler(handle, wait_for_readers, this);
-    sqlite3_progress_handler(
-        handle, 100'000, [](void* stop) { return *static_cast<std::atomic<bool>*>(stop) ? 1 : 0; },
-        &context_.progress().stop);
+    watch();
+    return find_table(table);
   }
 
   void commit() override {
@@ -77,7 +85,8 @@ class SqliteDatabase : public Database {
       context_.check_stop();
       // Only a failed sync leaves the outcome open.
       const int code = sqlite3_extended_errcode(connection_->handle());
-      if (workspace_ || (code != SQLITE_IOERR_FSYNC && code != SQLITE_IOERR_DIR_FSYNC && code != SQLITE_IOERR_DELETE))
+      if (file_.is_new() ||
+          (code != SQLITE_IOERR_FSYNC && code != SQLITE_IOERR_DIR_FSYNC && code != SQLITE_IOERR_DELETE))
         throw;
       throw Error(
           Error::Kind::kPartial,
@@ -85,25 +94,18 @@ class SqliteDatabase : public Database {
                       error.what(), context_.run().id));
     }
     connection_.reset();
-    if (!workspace_) return;
-    // The journal of a deleted database would be played back into the new one.
-    for (const char* suffix : {"-journal", "-wal", "-shm"}) fs::remove(path_ + suffix);
-    workspace_->prepare({.puts = {{staged_, path_}}, .must_be_new = true});
-    workspace_->commit();
+    file_.commit({"-journal", "-wal", "-shm"});
   }
 
-  void forget_commit() override {
-    if (workspace_) workspace_->forget_commit();
-  }
+  void forget_commit() override { file_.forget_commit(); }
 
-  int64_t execute(const std::string& sql, std::span<const std::string> parameters) override {
-    query(sql, parameters);
+  int64_t execute(const std::string& sql) override {
+    query(sql);
     return sqlite3_changes64(connection_->handle());
   }
 
-  std::vector<Row> query(const std::string& sql, std::span<const std::string> parameters) override {
-    return connection_->query(sql, parameters);
-  }
+  std::vector<Row> query(const std::string& sql) override { return connection_->query(sql); }
+  std::unique_ptr<QueryResult> read(const std::string& sql) override { return sqlite::read(*connection_, sql); }
 
   void run_script(const std::string& sql) override {
     const auto authorize = [](void*, int action, const char*, const char*, const char*, const char*) {
@@ -114,31 +116,18 @@ class SqliteDatabase : public Database {
     const std::unique_ptr<sqlite3, void (*)(sqlite3*)> reset(
         handle, [](sqlite3* h) { sqlite3_set_authorizer(h, nullptr, nullptr); });
     const int result = sqlite3_exec(handle, sql.c_str(), nullptr, nullptr, nullptr);
-    if (result == SQLITE_AUTH) fail("it runs inside the job's transaction, so it cannot BEGIN, COMMIT or ROLLBACK.");
+    if (result == SQLITE_AUTH) fail("{}", kNoTransactionControl);
     if (result != SQLITE_OK) connection_->raise();
   }
 
-  std::string quote(std::string_view name) const override { return sqlite::quote(name); }
-
-  std::string define(const Column& column, const std::string& table) override {
-    std::string declared = sqlite::declare(column.type, sqlite::is_strict(*connection_, table));
+  std::string declare(const Column& column, const Table& table, size_t key_parts) override {
+    const std::string declared = sqlite::declare(column.type, sqlite::is_strict(*connection_, table.name));
     // An INTEGER PRIMARY KEY would store the rows in its own order.
-    if (declared == "INTEGER" && !column.nullable && context_.job().output.keep_order) declared = "BIGINT";
-    const std::string comment = replace_all(printable(column.comment, SIZE_MAX), "*/", "* /");
-    return fmt::format("{} {}{}{}", quote(column.name), declared, comment.empty() ? "" : " /* " + comment + " */",
-                       column.nullable ? "" : " NOT NULL");
+    return declared == "INTEGER" && key_parts > 0 && context_.job().output.keep_order ? "BIGINT" : declared;
   }
 
-  std::string define_staged(const Column& column, const std::string& table) override {
-    const char* declared = nullptr;
-    const char* collation = nullptr;
-    if (sqlite3_table_column_metadata(connection_->handle(), nullptr, table.c_str(), column.name.c_str(), &declared,
-                                      &collation, nullptr, nullptr, nullptr) != SQLITE_OK) {
-      connection_->raise();
-    }
-    const bool untyped =
-        declared == nullptr || (equals_ignoring_case(declared, "any") && sqlite::is_strict(*connection_, table));
-    return fmt::format("{} {} COLLATE {}", quote(column.name), untyped ? "" : quote(declared), quote(collation));
+  std::string inline_comment(const Column& column) const override {
+    return fmt::format(" /* {} */", replace_all(printable(column.comment, SIZE_MAX), "*/", "* /"));
   }
 
   std::string respell(const std::string& value, const Type& type) const override {
@@ -146,31 +135,46 @@ class SqliteDatabase : public Database {
   }
 
   // It would also override the choices of the table's triggers, so it is said only where it is needed.
-  std::string on_conflict(const std::string& table) override {
-    return ascii_lower(sqlite::create_statement(*connection_, table)).contains("conflict") ? " OR ABORT" : "";
+  std::string on_conflict(const Table& table) override {
+    return ascii_lower(sqlite::create_statement(*connection_, table.name)).contains("conflict") ? " OR ABORT" : "";
   }
 
-  TargetState describe(const std::string& table) override { return sqlite::describe(*connection_, table); }
-  std::vector<std::string> attachments(const std::string& table) override {
-    return sqlite::attachments(*connection_, table);
-  }
-  Faults faults_around(const std::string& table, bool rows_go, bool table_goes) override {
-    return sqlite::faults_around(*connection_, table, rows_go, table_goes);
-  }
-  std::vector<std::string> widen(const std::string& table, const Columns& columns) override {
-    return sqlite::widen_columns(*connection_, table, columns);
+  Table find_table(const std::string& given) override {
+    const std::string stored =
+        connection_->value("SELECT name FROM pragma_table_list(?1) WHERE schema = 'main'", {&given, 1});
+    return {.name = stored.empty() ? given : stored};
   }
 
-  std::unique_ptr<Stager> load(const std::string& table, const Columns& columns) override {
+  bool exists(const Table& table) override { return !sqlite::create_statement(*connection_, table.name).empty(); }
+  TargetState describe(const Table& table) override { return sqlite::describe(*connection_, table.name); }
+  std::vector<std::string> attachments(const Table& table) override {
+    return sqlite::attachments(*connection_, table.name);
+  }
+  Faults faults_around(const Table& table, bool rows_go, bool table_goes) override {
+    return sqlite::faults_around(*connection_, table.name, rows_go, table_goes);
+  }
+  Statements widen(const Table& table, const Columns& columns) override {
+    return sqlite::widen_columns(*connection_, table.name, columns);
+  }
+
+  std::unique_ptr<Stager> load(const Table& table, const Columns& columns, bool /*fresh*/) override {
     // Indexes want a large cache; rows that only go to the end are faster through one that fits the processor's.
-    const bool indexed = !sqlite::attachments(*connection_, table).empty();
-    set_cache(indexed || !workspace_ ? context_.row_budget() / 2 : 1 << 20);
-    return sqlite::make_loader(*connection_, "INSERT" + on_conflict(table) + " INTO", table, columns, [this, indexed] {
-      if (new_file_ && ++batches_ % 64 == 0) new_file_.start_sync(/*read_again=*/indexed);
-    });
+    const bool indexed = !attachments(table).empty();
+    set_cache(indexed || !file_.is_new() ? context_.row_budget() / 2 : 1 << 20);
+    return sqlite::make_loader(*connection_, "INSERT" + on_conflict(table) + " INTO", table.name, columns,
+                               [this, indexed] {
+                                 if (new_file_ && ++batches_ % 64 == 0) new_file_.start_sync(/*read_again=*/indexed);
+                               });
   }
 
  private:
+  void watch() {
+    sqlite3_busy_handler(connection_->handle(), wait_for_others, this);
+    sqlite3_progress_handler(
+        connection_->handle(), 100'000, [](void* stop) { return *static_cast<std::atomic<bool>*>(stop) ? 1 : 0; },
+        &context_.progress().stop);
+  }
+
   std::string setup() const {
     return fmt::format(
         "PRAGMA foreign_keys = OFF; PRAGMA temp_store_directory = '{}'; PRAGMA cache_size = -{}; BEGIN IMMEDIATE",
@@ -179,18 +183,17 @@ class SqliteDatabase : public Database {
 
   void set_cache(int64_t bytes) const { connection_->run_script(fmt::format("PRAGMA cache_size = -{}", bytes / 1024)); }
 
-  static int wait_for_readers(void* self, int tries) {
+  static int wait_for_others(void* self, int tries) {
     Context& context = static_cast<SqliteDatabase*>(self)->context_;
     if (tries == 50 && context.progress().announce)
-      context.progress().announce("Waiting for readers of the database to finish...");
+      context.progress().announce("Waiting for others who use the database...");
     sqlite3_sleep(10);
     return context.progress().stop ? 0 : 1;
   }
 
+  DatabaseFile file_;
   std::string path_;
   Context& context_;
-  std::unique_ptr<Workspace> workspace_;
-  std::string staged_;
   File new_file_;
   std::atomic<int64_t> batches_ = 0;
   std::optional<sqlite::Connection> connection_;
@@ -199,16 +202,7 @@ class SqliteDatabase : public Database {
 }  // namespace
 
 std::unique_ptr<Database> open_sqlite(const std::string& location, Context& context) {
-  const std::string scheme = scheme_of(location);
-  const std::string path =
-      scheme == "sqlite" ? percent_decoded(location.substr(scheme.size() + 3)) : locate(location).path;
-  if (path.empty() || path == "-" || path.ends_with('/'))
-    wrong_usage("a SQLite destination is a file, such as shop.db or sqlite:///data/shop.db.");
-  for (const char* token : {"{{", "[YY", "[MM]", "[DD]", "@executionid"}) {
-    if (path.contains(token))
-      wrong_usage("tokens such as {} work in the paths of files and folders, not of databases.", token);
-  }
-  return std::make_unique<SqliteDatabase>(path, context);
+  return std::make_unique<SqliteDatabase>(location, context);
 }
 
 }  // namespace tablepub

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/text.h"
+#include "databases/sql_dialect.h"
 
 namespace tablepub::sqlite {
 namespace {
@@ -13,17 +14,6 @@ using arrow::TimeUnit;
 
 bool has_any(std::string_view text, std::initializer_list<std::string_view> words) {
   return std::ranges::any_of(words, [&](std::string_view word) { return text.contains(word); });
-}
-
-// The numbers in "decimal(12, 2)".
-std::vector<int> arguments(std::string_view declared) {
-  std::vector<int> numbers;
-  const size_t open = declared.find('(');
-  if (open == std::string_view::npos) return numbers;
-  for (const std::string& text : split(declared.substr(open + 1, declared.find(')') - open - 1), ',')) {
-    numbers.push_back(to_number<int>(trimmed(text)).value_or(0));
-  }
-  return numbers;
 }
 
 Type temporal_type(std::string_view name, std::span<const int> numbers) {
@@ -63,7 +53,7 @@ std::string declare(const Type& type, bool strict_table) {
 
 void read_declaration(Column& column) {
   const std::string name = ascii_lower(column.declared);
-  const std::vector<int> numbers = arguments(name);
+  const std::vector<int> numbers = type_arguments(name);
   if (name.starts_with("decimal") || name.starts_with("numeric")) {
     const int scale = numbers.size() > 1 ? numbers[1] : 0;
     const bool sized =

@@ -16,7 +16,6 @@
 #include "formats/parquet/flat_decoder.h"
 #include "formats/read_ahead.h"
 #include "formats/text/convert.h"
-#include "formats/text/json_text.h"
 
 namespace tablepub {
 namespace {
@@ -200,13 +199,7 @@ class ParquetReader : public FileReader {
   }
 
   static void convert(const FileRequest& request, Batch& batch) {
-    batch.original = [columns = batch.rows.columns, first = batch.origins.position(0)](int64_t position) {
-      std::string json;
-      for (const ColumnData& column : columns) {
-        if (column) append_json(json += json.empty() ? '[' : ',', *arrow::MakeArray(column), position - first);
-      }
-      return json + ']';
-    };
+    batch.original = describe_rows(batch.rows, batch.origins.position(0));
     for (size_t i = 0; i < request.items.size(); ++i) {
       ColumnData& column = batch.rows.columns[i];
       if (!column) continue;

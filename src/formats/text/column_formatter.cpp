@@ -128,6 +128,13 @@ std::span<Cell> ColumnFormatter::format(const arrow::ArrayData& data, int64_t fi
   return cells_;
 }
 
+std::span<Cell> ColumnFormatter::format_stored(const arrow::ArrayData& data, int64_t first, int64_t count) {
+  for (Cell& cell : format(data, first, count)) {
+    if (cell.quoting == Quoting::kQuoted && is_usual_null_word(cell.text())) cell.quoting = Quoting::kLiteral;
+  }
+  return cells_;
+}
+
 std::optional<std::string> value_text(const arrow::ArrayData& data, int64_t row) {
   ColumnFormatter formatter;
   const Cell cell = formatter.format(data, row, 1)[0];

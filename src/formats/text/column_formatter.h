@@ -17,6 +17,8 @@ class ColumnFormatter {
 
   // The cells last until the next call. Text is kQuoted, so that the empty string is not NULL.
   std::span<Cell> format(const arrow::ArrayData& data, int64_t first, int64_t count);
+  // The same, for a parser: a stored string is text whatever it spells, so "NA" does not become NULL.
+  std::span<Cell> format_stored(const arrow::ArrayData& data, int64_t first, int64_t count);
   // All text of the last call, in one piece.
   std::string_view all_text() const { return text_.view(); }
   // Keeps the last call's cells valid for as long as the buffer lives.

@@ -6,6 +6,7 @@
 #include "core/bytes.h"
 #include "core/text.h"
 #include "formats/text/fast_paths.h"
+#include "formats/text/nested_parser.h"
 
 namespace tablepub {
 namespace {
@@ -119,6 +120,7 @@ class TextParser : public NullableParser {
   void add(std::span<const Cell> cells) override {
     if (rules_.no_values_yet && !rules_.met_text) watch(cells);
     if (rules_.options->trim || rules_.options->null_words) cells = tidy(cells);
+    if (rules_.type->id() == arrow::Type::BINARY) cells = decode_hex(cells);
     size_t size = 0;
     for (const Cell& cell : cells) size += cell.size;
     // The first cells tell how much room all will need.
@@ -167,13 +169,33 @@ class TextParser : public NullableParser {
     return tidied_;
   }
 
+  // Bytes are spelled \x00ff. Any other text stands for its own bytes.
+  std::span<const Cell> decode_hex(std::span<const Cell> cells) {
+    decoded_cells_.assign(cells.begin(), cells.end());
+    size_t size = 0;
+    for (const Cell& cell : cells) size += cell.size;
+    char* out = decoded_.room(size);
+    for (Cell& cell : decoded_cells_) {
+      if (cell.size % 2 != 0 || !cell.text().starts_with("\\x")) continue;
+      const uint32_t count = cell.size / 2 - 1;
+      uint32_t done = 0;
+      for (const char* pair = cell.data + 2; done < count; ++done, pair += 2) {
+        if (std::from_chars(pair, pair + 2, reinterpret_cast<uint8_t&>(out[done]), 16).ptr != pair + 2) break;
+      }
+      if (done == count) cell = {std::exchange(out, out + count), count, Quoting::kQuoted};
+    }
+    return decoded_cells_;
+  }
+
   std::shared_ptr<arrow::Buffer> offsets_;
   Bytes text_;
+  Bytes decoded_;
+  std::vector<Cell> decoded_cells_;
   Evidence seen_;
   std::vector<Cell> tidied_;
 };
 
-// For types that text cannot spell, such as lists.
+// For types that text cannot spell.
 class OnlyNullParser : public NullableParser {
  public:
   OnlyNullParser(const CellRules& rules, int64_t rows) : NullableParser(rules, rows) {}
@@ -238,6 +260,9 @@ std::unique_ptr<ColumnParser> ColumnParser::make(const CellRules& rules, int64_t
       }
       [[fallthrough]];
     case Id::TIME64: return values<int64_t, kTemporal>(rules, rows);
+    case Id::LIST:
+    case Id::MAP:
+    case Id::STRUCT: return make_nested_parser(rules);
     default: return std::make_unique<OnlyNullParser>(rules, rows);
   }
 }

@@ -1,5 +1,7 @@
 #include "formats/text/convert.h"
 
+#include <arrow/array/array_base.h>
+#include <arrow/array/util.h>
 #include <arrow/compute/cast.h>
 #include <arrow/datum.h>
 #include <arrow/type_traits.h>
@@ -7,8 +9,19 @@
 #include "formats/text/column_formatter.h"
 #include "formats/text/column_parser.h"
 #include "formats/text/encoding.h"
+#include "formats/text/json_text.h"
 
 namespace tablepub {
+
+std::function<std::string(int64_t)> describe_rows(const Rows& rows, int64_t position) {
+  return [columns = rows.columns, position](int64_t wanted) {
+    std::string json;
+    for (const ColumnData& column : columns) {
+      if (column) append_json(json += json.empty() ? '[' : ',', *arrow::MakeArray(column), wanted - position);
+    }
+    return json + ']';
+  };
+}
 
 void check_utf8(const arrow::ArrayData& column, const std::string& name, Batch& batch) {
   if (column.length == 0) return;
@@ -53,14 +66,9 @@ ColumnData convert_column(const ColumnData& column, const CellRules& rules, Batc
   ColumnFormatter formatter;
   constexpr int64_t kTile = 1024;
   for (int64_t first = 0; first < column->length; first += kTile) {
-    const auto cells = formatter.format(*column, first, std::min(kTile, column->length - first));
-    // A stored string is text whatever it spells, so "NA" is not NULL unless --null says so.
-    for (Cell& cell : cells) {
-      if (cell.quoting == Quoting::kQuoted && !rules.options->null_words && is_usual_null_word(cell.text())) {
-        cell.quoting = Quoting::kLiteral;
-      }
-    }
-    parser->add(cells);
+    const int64_t count = std::min(kTile, column->length - first);
+    parser->add(rules.options->null_words ? formatter.format(*column, first, count)
+                                          : formatter.format_stored(*column, first, count));
   }
   for (Misfit& misfit : parser->misfits) {
     batch.reject(misfit.row, rules.column, std::move(misfit.value), std::move(misfit.why));

@@ -11,6 +11,9 @@ namespace tablepub {
 // Values go through their text, so one set of rules decides what fits, whatever the source.
 ColumnData convert_column(const ColumnData& column, const CellRules& rules, Batch& batch);
 
+// For Batch::original, where rows have no text of their own: each as a JSON array. The first is at `position`.
+std::function<std::string(int64_t)> describe_rows(const Rows& rows, int64_t position);
+
 // Rejects the rows of a text or binary column that are not UTF-8.
 void check_utf8(const arrow::ArrayData& column, const std::string& name, Batch& batch);
 

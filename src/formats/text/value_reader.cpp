@@ -16,7 +16,8 @@ std::unexpected<std::string> ValueReader::misfit(std::string_view why) const {
   const char* whose = rules_.choice == Choice::kUser     ? "the given type"
                       : rules_.choice == Choice::kTarget ? "the target's type"
                                                          : "the column's type";
-  return std::unexpected(fmt::format("it does not fit {}, {}: {}", whose, type_name(rules_.type), why));
+  return std::unexpected(fmt::format("it does not fit {}, {}: {}{}", whose, type_name(rules_.type), why,
+                                     rules_.choice == Choice::kDeclared ? " --type can make the column text." : ""));
 }
 
 Parsed<bool> ValueReader::boolean(std::string_view text) const {

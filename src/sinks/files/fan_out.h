@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "core/context.h"
+#include "drives/local/spill.h"
 #include "sinks/files/file_writer.h"
-#include "sinks/files/spill.h"
 
 namespace tablepub {
 

@@ -1,4 +1,4 @@
-#include "sinks/files/spill.h"
+#include "drives/local/spill.h"
 
 #include <arrow/io/memory.h>
 #include <arrow/ipc/reader.h>

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <memory>
+
+#include "core/source.h"
+#include "databases/database.h"
+
+namespace tablepub {
+
+// The job's source, whatever it is. If it is the database that the job writes to, the rows are read in that
+// transaction, where they have the effects of --pre-sql and wait for none of its locks.
+std::unique_ptr<Source> open_source(Context& context, Database* target = nullptr);
+
+}  // namespace tablepub

@@ -114,7 +114,7 @@ class MySql(Server):
         return ["--no-defaults", f"--datadir={self.folder}/data", f"--user={getpass.getuser()}"]
 
     def settings(self) -> list[str]:
-        unsynced = ["--innodb-flush-log-at-trx-commit=2", "--innodb-doublewrite=0", "--performance-schema=0"]
+        unsynced = ["--innodb-doublewrite=0", "--performance-schema=0"]
         tls = [f"--ssl-cert={self.certificate}", f"--ssl-key={self.certificate.with_suffix('.key')}"]
         return [
             *self.common(),

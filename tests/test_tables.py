@@ -141,7 +141,8 @@ def test_a_foreign_key_names_its_line(db):
 @pytest.mark.parametrize("mode", ["truncate", "overwrite-partitions", "replace"])
 def test_nothing_cascades(place, db, mode):
     db.sql("""create table t (n integer primary key, k text); insert into t values (1, 'a'), (2, 'b');
-              create table c (n integer, foreign key (n) references t (n) on delete cascade); insert into c values (2);""")
+              create table c (n integer, foreign key (n) references t (n) on delete cascade);
+              insert into c values (2);""")
     assert "foreign key" in db.load("n,k\n3,b\n", mode, *options_for(mode), status=1).replace(
         "constraint", "foreign key"
     )
@@ -281,7 +282,8 @@ def test_queries(place, db):
 @on("duckdb", "postgresql")
 def test_infinite_dates_need_a_decision(place, db):
     db.sql(
-        "create table t (d date, s timestamp); insert into t values ('2024-01-31', '-infinity'), ('infinity', '2024-01-31');"
+        """create table t (d date, s timestamp);
+        insert into t values ('2024-01-31', '-infinity'), ('infinity', '2024-01-31');"""
     )
     read = ["publish", db.to, "--from-table", "t", "--to", "-"]
     assert "infinity" in place.run(*read, status=1).stderr

@@ -47,9 +47,10 @@ void Context::check_stop() const {
 }
 
 void Context::wait_for(const std::string& what, const std::function<bool()>& acquire) {
-  for (int tries = 0; !acquire(); ++tries) {
+  const auto long_enough = std::chrono::steady_clock::now() + std::chrono::milliseconds(500);
+  for (bool told = false; !acquire();) {
     check_stop();
-    if (tries == 25) {
+    if (std::chrono::steady_clock::now() > long_enough && !std::exchange(told, true)) {
       log(Trace::kNormal, "waiting for " + what);
       if (progress_.announce) progress_.announce("Waiting for " + what + "...");
     }

@@ -38,10 +38,6 @@ Url read_login(const std::string& location, Context& context) {
   std::erase_if(url.parameters, [](const Assignment& parameter) {
     return std::ranges::contains(std::array{"user", "password", "password_file", "password_env"}, parameter.first);
   });
-  for (const Url::Host& host : url.hosts) {
-    // What stands here may be a password that lacks its @host.
-    if (!host.port.empty() && !to_number<uint16_t>(host.port)) wrong_usage("the port in the URL is not a number.");
-  }
   return url;
 }
 

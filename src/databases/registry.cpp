@@ -64,7 +64,13 @@ bool is_database(const std::string& location, const std::string& format) {
 void check_location(const std::string& location) {
   if (scheme_of(location).empty() && (ascii_lower(location).contains("password=") || location.contains("://")))
     wrong_usage("give a database as a URL, such as postgresql://user@host/shop.");
-  if (!is_database(location, "")) std::ignore = locate(location);
+  const Kind* kind = find_kind(location, "");
+  if (kind == nullptr) std::ignore = locate(location);
+  if (kind == nullptr || !kind->extensions.empty()) return;
+  for (const Url::Host& host : Url(location).hosts) {
+    // What stands here may be a password that lacks its @host.
+    if (!host.port.empty() && !to_number<uint16_t>(host.port)) wrong_usage("the port in the URL is not a number.");
+  }
 }
 
 std::unique_ptr<Database> find_database(const std::string& location, const std::string& format, Context& context) {

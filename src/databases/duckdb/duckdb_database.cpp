@@ -88,7 +88,15 @@ class DuckDbDatabase : public Database {
   bool exists(const Table& table) override {
     return !query("SELECT 1 FROM duckdb_tables() WHERE " + duckdb::is(table)).empty();
   }
-  TargetState describe(const Table& table) override { return duckdb::describe(*connection_, table); }
+
+  TargetState describe(const Table& table) override {
+    TargetState state = duckdb::describe(*connection_, table);
+    // Until something loads a unique index, it misses deletions, and then refuses the same keys as duplicates.
+    if (const auto column = std::ranges::find(state.columns, false, &Column::generated); column != state.columns.end())
+      query(fmt::format("INSERT INTO {0} ({1}) SELECT {1} FROM {0} LIMIT 0", quote(table), quote(column->name)));
+    return state;
+  }
+
   std::vector<std::string> attachments(const Table& table) override { return duckdb::attachments(*connection_, table); }
 
   Faults faults_around(const Table& /*table*/, bool /*rows_go*/, bool table_goes) override {

@@ -136,6 +136,26 @@ int64_t Connection::execute(std::string_view sql) {
   return matched;
 }
 
+bool Connection::tolerate(unsigned code, const std::string& sql) {
+  try {
+    query(sql);
+    return true;
+  } catch (const ServerError& error) {
+    if (error.code != code) throw;
+    return false;
+  }
+}
+
+void Connection::end_session(int number) {
+  const std::string session = value(fmt::format("SELECT IS_USED_LOCK('tablepub {} {}')", context_.run().id, number));
+  if (!session.empty()) tolerate(ER_NO_SUCH_THREAD, "KILL " + session);
+}
+
+void Connection::take_over(int number) {
+  end_session(number);
+  query(fmt::format("SELECT GET_LOCK('tablepub {} {}', 10)", context_.run().id, number));
+}
+
 int64_t Connection::load(const std::string& sql, std::string_view bytes) {
   to_load_ = bytes;
   return execute(sql);

@@ -44,6 +44,11 @@ class Connection {
   int64_t execute(std::string_view sql);
   // The same for LOAD DATA LOCAL. The server gets `bytes`, whichever file it asks for.
   int64_t load(const std::string& sql, std::string_view bytes);
+  // Returns false if the statement fails with this error.
+  bool tolerate(unsigned code, const std::string& sql);
+  // A job's sessions are numbered. One from an earlier attempt may not have noticed that its client is gone.
+  void end_session(int number);
+  void take_over(int number);
   // Makes calls fail at once, so that closing does not read what is left of a result.
   void cut() const;
 

@@ -158,12 +158,13 @@ class PrivateLoader : public Stager {
       : sender_(connections_.emplace_back(location, context), table, columns, context) {
     // With a key or a counter, rows in another order would get other numbers, or the first of two would be blamed.
     const bool ordered = context.job().output.keep_order || !attachments(connections_[0], table).empty();
-    const int count = ordered ? 1 : std::clamp(context.workers().size(), 2, 4);
+    const int count = ordered ? 1 : std::clamp(context.workers().size(), 2, kMostLoaders);
     while (std::ssize(connections_) < count) connections_.emplace_back(location, context);
     for (Connection& connection : connections_) {
       sender_.set_zone(connection);
       connection.query("START TRANSACTION");
       idle_.push_back(&connection);
+      connection.take_over(static_cast<int>(idle_.size()));
     }
     tasks_.emplace(threads_.emplace(count), count + 1);
   }

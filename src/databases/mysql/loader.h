@@ -4,6 +4,8 @@
 
 namespace tablepub::mysql {
 
+inline constexpr int kMostLoaders = 4;
+
 // In the connection's transaction.
 std::unique_ptr<Stager> make_loader(Connection& connection, const Table& table, const Columns& columns,
                                     Context& context);

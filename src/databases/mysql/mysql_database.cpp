@@ -17,14 +17,24 @@ bool is_denial(const ServerError& error) {
          error.code == ER_COLUMNACCESS_DENIED_ERROR;
 }
 
-// The server would obey them, and could then commit half a job or drop it unnoticed.
-bool controls_transactions(const std::string& script) {
-  return std::ranges::any_of(split(ascii_lower(script), ';'), [](std::string statement) {
+// Each statement's letters. A semicolon in a string makes one too many, which only makes the callers more careful.
+std::vector<std::string> statements_of(const std::string& script) {
+  std::vector<std::string> statements = split(ascii_lower(script), ';');
+  for (std::string& statement : statements)
     std::erase_if(statement, [](char c) { return static_cast<uint8_t>(c) <= ' '; });
-    return std::ranges::contains(
-        std::array{"begin", "beginwork", "starttransaction", "commit", "commitwork", "rollback", "rollbackwork"},
-        statement);
-  });
+  std::erase(statements, "");
+  return statements;
+}
+
+bool controls_transactions(const std::string& statement) {
+  return std::ranges::contains(
+      std::array{"begin", "beginwork", "starttransaction", "commit", "commitwork", "rollback", "rollbackwork"},
+      statement);
+}
+
+bool never_commits(const std::string& statement) {
+  return std::ranges::any_of(std::array{"select", "insert", "update", "delete", "replace", "with"},
+                             [&](const char* word) { return statement.starts_with(word); });
 }
 
 class MySqlDatabase : public Database {
@@ -57,11 +67,7 @@ class MySqlDatabase : public Database {
   Table begin_writing(const std::string& table) override {
     connection_.emplace(location_, context_);
     target_ = find_table(table);
-    // An earlier attempt's session may not have noticed that its client is gone.
-    const std::string own = literal("tablepub job " + context_.run().id);
-    if (const std::string session = value("SELECT IS_USED_LOCK(" + own + ')'); !session.empty())
-      tolerate(ER_NO_SUCH_THREAD, "KILL " + session);
-    query(fmt::format("SELECT GET_LOCK({}, 10)", own));
+    connection_->take_over(0);
     context_.wait_for("another job on " + quote(target_), [&] {
       return value(fmt::format("SELECT GET_LOCK('tablepub {}', 0)", hash_of(quote(target_)))) == "1";
     });
@@ -73,7 +79,10 @@ class MySqlDatabase : public Database {
       query("SET join_cache_level = 4, join_buffer_size = 33554432, join_buffer_space_limit = 67108864");
     query("SET autocommit = 0, foreign_key_checks = 1, unique_checks = 1");
     // In an XA transaction, a statement that would commit is refused.
-    if (context_.job().dry_run) query("XA START " + literal(context_.run().id));
+    if (context_.job().dry_run) {
+      tolerate(ER_UNKNOWN_SYSTEM_VARIABLE, "SET xa_detach_on_prepare = OFF");
+      query("XA START " + literal(context_.run().id));
+    }
     return target_;
   }
 
@@ -82,7 +91,12 @@ class MySqlDatabase : public Database {
   std::unique_ptr<QueryResult> read(const std::string& sql) override { return mysql::read(*connection_, sql); }
 
   void run_script(const std::string& sql) override {
-    if (controls_transactions(sql)) fail("{}", kNoTransactionControl);
+    const auto statements = statements_of(sql);
+    if (std::ranges::any_of(statements, controls_transactions)) fail("{}", kNoTransactionControl);
+    if (std::ranges::all_of(statements, never_commits)) {
+      query(sql);
+      return;
+    }
     // A savepoint goes with its transaction. If the connection is lost first, the worst is assumed.
     const bool before = std::exchange(committed_early_, true);
     savepoint("_tablepub_hook");
@@ -168,7 +182,9 @@ class MySqlDatabase : public Database {
   }
 
   void execute_aside(const std::string& sql) override {
-    mysql::Connection(location_, context_, /*interruptible=*/false).query("SET lock_wait_timeout = 60; " + sql);
+    mysql::Connection other(location_, context_, /*interruptible=*/false);
+    for (int role = 1; sql.starts_with("DROP") && role <= mysql::kMostLoaders; ++role) other.end_session(role);
+    other.query("SET lock_wait_timeout = 60; " + sql);
   }
 
   // Grants go by name, so they stay.
@@ -187,6 +203,7 @@ class MySqlDatabase : public Database {
   }
 
   void drop_leftovers(const Table& prefix) override {
+    for (int role = 1; role <= mysql::kMostLoaders; ++role) connection_->end_session(role);
     for (const Row& row : query(fmt::format(
              "SELECT table_name FROM information_schema.tables WHERE table_schema = {} AND LOCATE({}, table_name) = 1",
              literal(prefix.schema), literal(prefix.name)))) {
@@ -232,16 +249,7 @@ class MySqlDatabase : public Database {
   }
 
  private:
-  // Returns false if the statement fails with this error.
-  bool tolerate(unsigned code, const std::string& sql) {
-    try {
-      query(sql);
-      return true;
-    } catch (const ServerError& error) {
-      if (error.code != code) throw;
-      return false;
-    }
-  }
+  bool tolerate(unsigned code, const std::string& sql) { return connection_->tolerate(code, sql); }
 
   std::string location_;
   Context& context_;

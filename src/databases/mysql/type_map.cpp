@@ -105,6 +105,9 @@ void read_string_type(const std::string& name, const std::string& declared, std:
     limits.finite = true;
   } else if (name.starts_with("geom") || name.ends_with("point") || name.ends_with("linestring") ||
              name.ends_with("polygon")) {
+    // It takes its own bytes, as it is read, or text such as POINT(1 2).
+    held.column.type = nullptr;
+    held.column.type_is_loose = true;
     held.expression = fmt::format("IF(LEFT({{0}}, 2) = '\\\\x', {}, ST_GeomFromText({{0}}))", kFromHex);
   }
 }

@@ -97,7 +97,8 @@ class TableTarget : public Target {
         return;
       }
       mark(commits_ddl() ? kPostSql : "");
-      if (commits_ddl()) lasting_ = "the rows are published";
+      if (commits_ddl())
+        lasting_ = "the rows are published if --post-sql has committed by itself, which `jobs retry` will tell";
     }
     run_script(option, sql);
   }

@@ -1,6 +1,7 @@
 """PostgreSQL tables as people define them, read back with psql."""
 
 import json
+import os
 import random
 from contextlib import closing
 from datetime import timedelta
@@ -10,6 +11,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from conftest import on
+from proxy import Proxy
 
 from sinks import as_csv
 
@@ -228,6 +230,24 @@ def test_names_that_differ_in_case(place, db):
     place.publish("A,a\nx,1\n", db.to, "--table", "T", "--mode", "append")
     place.publish("N\n1\n", db.to, "--table", "Public.LOWER", "--mode", "append")
     assert db.client('table "T"', "table lower") == ["1|x", "1"]
+
+
+def test_a_large_new_table_is_loaded_through_several_connections(place, db):
+    rows = [(n, "x" * 50) for n in range(200_000)]
+    db.sql("create table log (n bigint);")
+    assert "line 200002" in db.load(as_csv([*rows, (1, "\0")]), "create", status=1)
+    assert "nowhere" in db.load(as_csv(rows), "create", "--post-sql", "table nowhere", status=1)
+    assert db.tables() == ["log"]
+    jobs = []
+    with Proxy(db.server, b"RENAME TO", then=lambda: jobs[0].kill()) as proxy:
+        jobs.append(place.start("publish", "in.csv", "--to", proxy.route(db.to), *db.options))
+        jobs[0].communicate()
+    assert len(db.leftovers(place)) == 1
+    with Proxy(db.server, b"PGCOPY", half_open=True) as proxy:
+        hook = ["--post-sql", "insert into log select count(distinct xmin::text) from t"]
+        place.publish(as_csv([*rows, (0.5, "late")]), proxy.route(db.to), *db.options, *hook)
+    assert db.rows(place) == sorted([*rows, (0.5, "late")])
+    assert db.sql("table log") == [(min(len(os.sched_getaffinity(0)), 4),)]
 
 
 def test_first_jobs_on_several_tables_run_side_by_side(place, db):

@@ -48,7 +48,11 @@ class Database : public Session, public Catalogue {
 
   // Runs DDL that needs the table to itself. While it waits for readers, it keeps no new ones waiting.
   virtual void change_table(const Table& /*table*/, const std::string& sql) { execute(sql); }
-  // Runs DDL on a table that only this job knows, without ending the transaction.
+  // Whether a table that does not exist yet is to be built outside the transaction, under another name.
+  virtual bool builds_apart() { return false; }
+  // Drops such a table. When `giving_up`, the transaction is of no more use.
+  virtual void drop_apart(const Table& /*table*/, bool /*giving_up*/) {}
+  // Runs DDL that makes a new table, without ending the transaction.
   virtual void execute_aside(const std::string& sql) { execute(sql); }
   // Puts `fresh` in the place of `table`, with its grants. Returns the statements that it ran.
   virtual Statements switch_in(const Table& fresh, const Table& table, bool exists);
@@ -65,7 +69,7 @@ class Database : public Session, public Catalogue {
   // Once the rows are in: lets sequences go on after the values written to these columns.
   virtual void after_load(const Table& /*table*/, const Columns& /*columns*/) {}
   virtual void check_deferred() {}
-  // Drops the tables whose names start as this one's, where DDL commits and dead jobs can leave some.
+  // Drops the tables that dead jobs were building apart. Their names start as this one's.
   virtual void drop_leftovers(const Table& /*prefix*/) {}
 
  protected:

@@ -25,7 +25,7 @@ BatchStream::BatchStream(const std::vector<Type>& types)
 }
 
 bool BatchStream::push(Rows rows) {
-  constexpr size_t kMostWaiting = 8;
+  constexpr size_t kMostWaiting = 1;
   std::unique_lock lock(mutex_);
   changed_.wait(lock, [&] { return waiting_.size() < kMostWaiting || ended_; });
   if (!ended_) waiting_.push_back(std::move(rows));

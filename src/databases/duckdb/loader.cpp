@@ -1,5 +1,9 @@
 #include "databases/duckdb/loader.h"
 
+#include <arrow/array/array_base.h>
+#include <arrow/array/concatenate.h>
+#include <arrow/array/util.h>
+
 #include <future>
 
 #include "core/text.h"
@@ -40,16 +44,38 @@ class Loader : public Stager {
   Finish prepare(Batch& batch) override {
     checks_.apply(batch);
     return [this, rows = batch.rows]() mutable {
-      if (rows.count > 0 && !stream_.push(std::move(rows))) result();
+      bytes_ += rows.bytes();
+      gathered_.push_back(std::move(rows));
+      if (count_rows(gathered_) >= kRowGroup - rows_sent_ % kRowGroup || bytes_ > kMostBytes) send();
     };
   }
 
   Receipt finish() override {
+    while (count_rows(gathered_) > 0) send();
     stream_.end(/*whole=*/true);
     return {.rows = result()};
   }
 
  private:
+  // DuckDB writes a batch that is exactly a row group at once. Others it copies into row groups first.
+  static constexpr int64_t kRowGroup = 122'880;
+  static constexpr int64_t kMostBytes = 24 << 20;
+
+  void send() {
+    const int64_t all = count_rows(gathered_);
+    Rows rows{.count = std::min(all, kRowGroup - rows_sent_ % kRowGroup)};
+    const auto runs = slice_rows(gathered_, 0, rows.count);
+    for (size_t column = 0; column < runs[0].columns.size(); ++column) {
+      arrow::ArrayVector pieces;
+      for (const Rows& run : runs) pieces.push_back(arrow::MakeArray(run.columns[column]));
+      rows.columns.push_back(unwrap(arrow::Concatenate(pieces))->data());
+    }
+    gathered_ = slice_rows(gathered_, rows.count, all - rows.count);
+    bytes_ = 0;
+    rows_sent_ += rows.count;
+    if (!stream_.push(std::move(rows))) result();
+  }
+
   int64_t result() {
     try {
       return inserted_.get();
@@ -72,6 +98,9 @@ class Loader : public Stager {
     return positions;
   }
 
+  std::vector<Rows> gathered_;
+  int64_t bytes_ = 0;
+  int64_t rows_sent_ = 0;
   std::mutex mutex_;
   Connection checker_;
   BatchStream stream_;

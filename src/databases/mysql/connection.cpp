@@ -146,14 +146,14 @@ bool Connection::tolerate(unsigned code, const std::string& sql) {
   }
 }
 
-void Connection::end_session(int number) {
-  const std::string session = value(fmt::format("SELECT IS_USED_LOCK('tablepub {} {}')", context_.run().id, number));
+void Connection::end_session(const char* role) {
+  const std::string session = value(fmt::format("SELECT IS_USED_LOCK('tablepub {} {}')", context_.run().id, role));
   if (!session.empty()) tolerate(ER_NO_SUCH_THREAD, "KILL " + session);
 }
 
-void Connection::take_over(int number) {
-  end_session(number);
-  query(fmt::format("SELECT GET_LOCK('tablepub {} {}', 10)", context_.run().id, number));
+void Connection::take_over(const char* role) {
+  end_session(role);
+  query(fmt::format("SELECT GET_LOCK('tablepub {} {}', 10)", context_.run().id, role));
 }
 
 int64_t Connection::load(const std::string& sql, std::string_view bytes) {

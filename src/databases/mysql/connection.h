@@ -30,6 +30,9 @@ struct ServerError : Error {
 // A connection for one thread at a time. Failures are errors that start with its name.
 class Connection {
  public:
+  static constexpr const char* kMain = "main";
+  static constexpr const char* kLoader = "loader";
+
   // One that tidies up is not interrupted when the job is cancelled.
   Connection(const std::string& location, Context& context, bool interruptible = true);
   Connection(const Connection&) = delete;
@@ -46,9 +49,10 @@ class Connection {
   int64_t load(const std::string& sql, std::string_view bytes);
   // Returns false if the statement fails with this error.
   bool tolerate(unsigned code, const std::string& sql);
-  // A job's sessions are numbered. One from an earlier attempt may not have noticed that its client is gone.
-  void end_session(int number);
-  void take_over(int number);
+  // Ends the session that had this role in an earlier attempt at the job, and may not have noticed that its client is
+  // gone.
+  void end_session(const char* role);
+  void take_over(const char* role);
   // Makes calls fail at once, so that closing does not read what is left of a result.
   void cut() const;
 

@@ -4,7 +4,6 @@
 #include <arrow/datum.h>
 
 #include <algorithm>
-#include <deque>
 
 #include "core/text.h"
 #include "databases/text_rows.h"
@@ -70,48 +69,49 @@ class Statement {
   RowStyle style_;
 };
 
-// Checks and encodes batches on workers, and sends them through any connection.
-class Sender {
+// A second connection would gain nothing: both would wait for the table's last page.
+class Loader : public Stager {
  public:
-  using Send = std::move_only_function<void(Connection&) const>;
-
-  Sender(Connection& connection, const Table& table, const Columns& columns, Context& context)
-      : held_(held_for(held_columns(connection, table), columns)),
+  // If `own` is given, it is the connection, and commits.
+  Loader(std::unique_ptr<Connection> own, Connection& connection, const Table& table, const Columns& columns,
+         Context& context)
+      : own_(std::move(own)),
+        connection_(connection),
+        held_(held_for(held_columns(connection, table), columns)),
         checks_({held_.begin(), held_.end()}, context),
         statement_(table, held_, connection.value("SELECT @@local_infile") == "1"),
-        longest_statement_(std::stoull(connection.value("SELECT @@max_allowed_packet")) - 1024) {}
-
-  // Returns the statement that undoes it. Otherwise the zone stays, since defaults such as NOW() depend on it.
-  std::string set_zone(Connection& connection) const {
-    const std::string undo = "SET time_zone = " + literal(connection.value("SELECT @@time_zone"));
+        longest_statement_(std::stoull(connection.value("SELECT @@max_allowed_packet")) - 1024),
+        usual_zone_(connection.value("SELECT @@time_zone")) {
+    // Otherwise the zone stays, since defaults such as NOW() depend on it.
     if (std::ranges::any_of(held_, [](const Held& held) { return held.column.type && is_zoned(*held.column.type); }))
       connection.query("SET time_zone = '+00:00'");
-    return undo;
   }
 
-  Send prepare(Batch& batch) {
+  Finish prepare(Batch& batch) override {
     checks_.apply(batch);
-    if (batch.rows.count == 0) return [](Connection&) {};
+    if (batch.rows.count == 0) return [] {};
     Rows rows = for_server(batch.rows);
     Bytes bytes = statement_.encode(rows);
-    return [this, rows = std::move(rows), bytes = std::move(bytes), origins = batch.origins](Connection& connection) {
-      rows_ += insert(connection, rows, bytes, origins, 0);
+    return [this, rows = std::move(rows), bytes = std::move(bytes), origins = batch.origins] {
+      rows_ += insert(rows, bytes, origins, 0);
     };
   }
 
-  int64_t rows() const { return rows_; }
+  Receipt finish() override {
+    connection_.query(own_ ? "COMMIT" : "SET time_zone = " + literal(usual_zone_));
+    return {.rows = rows_};
+  }
 
  private:
   // LOAD DATA LOCAL turns errors into warnings, most of which name no row. So refused rows are tried again in halves.
-  int64_t insert(Connection& connection, const Rows& rows, const Bytes& bytes, const Origins& origins,
-                 int64_t first) const {
+  int64_t insert(const Rows& rows, const Bytes& bytes, const Origins& origins, int64_t first) const {
     if (statement_.loads() || bytes.size() <= longest_statement_) {
-      connection.query("SAVEPOINT _tablepub_batch");
+      connection_.query("SAVEPOINT _tablepub_batch");
       try {
-        return statement_.run(connection, bytes);
+        return statement_.run(connection_, bytes);
       } catch (const ConstraintError& error) {
         if (rows.count == 1) throw error.at(origins.place(first));
-        connection.query("ROLLBACK TO _tablepub_batch");
+        connection_.query("ROLLBACK TO _tablepub_batch");
       }
     } else if (rows.count == 1) {
       throw Error(origins.place(first),
@@ -119,98 +119,34 @@ class Sender {
     }
     const Rows head = rows.slice(0, rows.count / 2);
     const Rows tail = rows.slice(head.count, rows.count - head.count);
-    const int64_t taken = insert(connection, head, statement_.encode(head), origins, first);
-    return taken + insert(connection, tail, statement_.encode(tail), origins, first + head.count);
+    const int64_t taken = insert(head, statement_.encode(head), origins, first);
+    return taken + insert(tail, statement_.encode(tail), origins, first + head.count);
   }
 
+  std::unique_ptr<Connection> own_;
+  Connection& connection_;
   std::vector<Held> held_;
   ValueChecks checks_;
   Statement statement_;
   size_t longest_statement_;
-  std::atomic<int64_t> rows_ = 0;
-};
-
-class Loader : public Stager {
- public:
-  Loader(Connection& connection, const Table& table, const Columns& columns, Context& context)
-      : connection_(connection),
-        sender_(connection, table, columns, context),
-        restore_zone_(sender_.set_zone(connection)) {}
-
-  Finish prepare(Batch& batch) override {
-    return [this, send = sender_.prepare(batch)] { send(connection_); };
-  }
-
-  Receipt finish() override {
-    connection_.query(restore_zone_);
-    return {.rows = sender_.rows()};
-  }
-
- private:
-  Connection& connection_;
-  Sender sender_;
-  std::string restore_zone_;
-};
-
-class PrivateLoader : public Stager {
- public:
-  PrivateLoader(const std::string& location, const Table& table, const Columns& columns, Context& context)
-      : sender_(connections_.emplace_back(location, context), table, columns, context) {
-    // With a key or a counter, rows in another order would get other numbers, or the first of two would be blamed.
-    const bool ordered = context.job().output.keep_order || !attachments(connections_[0], table).empty();
-    const int count = ordered ? 1 : std::clamp(context.workers().size(), 2, kMostLoaders);
-    while (std::ssize(connections_) < count) connections_.emplace_back(location, context);
-    for (Connection& connection : connections_) {
-      sender_.set_zone(connection);
-      connection.query("START TRANSACTION");
-      idle_.push_back(&connection);
-      connection.take_over(static_cast<int>(idle_.size()));
-    }
-    tasks_.emplace(threads_.emplace(count), count + 1);
-  }
-
-  Finish prepare(Batch& batch) override {
-    return [this, send = sender_.prepare(batch)]() mutable {
-      tasks_->add([this, send = std::move(send)] {
-        std::unique_lock lock(mutex_);
-        // One that has failed is not given back, and the job ends with its error.
-        if (idle_.empty()) fail("an earlier batch has failed.");
-        Connection* connection = idle_.back();
-        idle_.pop_back();
-        lock.unlock();
-        send(*connection);
-        lock.lock();
-        idle_.push_back(connection);
-        return Finish();
-      });
-    };
-  }
-
-  Receipt finish() override {
-    tasks_->finish_all();
-    for (Connection& connection : connections_) connection.query("COMMIT");
-    return {.rows = sender_.rows()};
-  }
-
- private:
-  std::deque<Connection> connections_;
-  Sender sender_;
-  std::mutex mutex_;
-  std::vector<Connection*> idle_;
-  std::optional<Workers> threads_;
-  std::optional<OrderedTasks> tasks_;
+  std::string usual_zone_;
+  int64_t rows_ = 0;
 };
 
 }  // namespace
 
 std::unique_ptr<Stager> make_loader(Connection& connection, const Table& table, const Columns& columns,
                                     Context& context) {
-  return std::make_unique<Loader>(connection, table, columns, context);
+  return std::make_unique<Loader>(nullptr, connection, table, columns, context);
 }
 
 std::unique_ptr<Stager> make_private_loader(const std::string& location, const Table& table, const Columns& columns,
                                             Context& context) {
-  return std::make_unique<PrivateLoader>(location, table, columns, context);
+  auto own = std::make_unique<Connection>(location, context);
+  Connection& connection = *own;
+  connection.take_over(Connection::kLoader);
+  connection.query("START TRANSACTION");
+  return std::make_unique<Loader>(std::move(own), connection, table, columns, context);
 }
 
 }  // namespace tablepub::mysql

@@ -4,13 +4,11 @@
 
 namespace tablepub::mysql {
 
-inline constexpr int kMostLoaders = 4;
-
 // In the connection's transaction.
 std::unique_ptr<Stager> make_loader(Connection& connection, const Table& table, const Columns& columns,
                                     Context& context);
 
-// For a table that only this job knows: through connections of its own, which commit.
+// For a table that only this job knows: through a connection of its own, which commits.
 std::unique_ptr<Stager> make_private_loader(const std::string& location, const Table& table, const Columns& columns,
                                             Context& context);
 

@@ -67,7 +67,7 @@ class MySqlDatabase : public Database {
   Table begin_writing(const std::string& table) override {
     connection_.emplace(location_, context_);
     target_ = find_table(table);
-    connection_->take_over(0);
+    connection_->take_over(mysql::Connection::kMain);
     context_.wait_for("another job on " + quote(target_), [&] {
       return value(fmt::format("SELECT GET_LOCK('tablepub {}', 0)", hash_of(quote(target_)))) == "1";
     });
@@ -181,10 +181,12 @@ class MySqlDatabase : public Database {
     query("SET lock_wait_timeout = " + usual);
   }
 
-  void execute_aside(const std::string& sql) override {
+  void execute_aside(const std::string& sql) override { mysql::Connection(location_, context_).query(sql); }
+
+  void drop_apart(const Table& table, bool /*giving_up*/) override {
     mysql::Connection other(location_, context_, /*interruptible=*/false);
-    for (int role = 1; sql.starts_with("DROP") && role <= mysql::kMostLoaders; ++role) other.end_session(role);
-    other.query("SET lock_wait_timeout = 60; " + sql);
+    other.end_session(mysql::Connection::kLoader);
+    other.query("SET lock_wait_timeout = 30; DROP TABLE IF EXISTS " + quote(table));
   }
 
   // Grants go by name, so they stay.
@@ -203,7 +205,7 @@ class MySqlDatabase : public Database {
   }
 
   void drop_leftovers(const Table& prefix) override {
-    for (int role = 1; role <= mysql::kMostLoaders; ++role) connection_->end_session(role);
+    connection_->end_session(mysql::Connection::kLoader);
     for (const Row& row : query(fmt::format(
              "SELECT table_name FROM information_schema.tables WHERE table_schema = {} AND LOCATE({}, table_name) = 1",
              literal(prefix.schema), literal(prefix.name)))) {

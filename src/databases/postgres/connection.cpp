@@ -62,7 +62,7 @@ std::string field_of(const PGresult* result, char field) {
   return text == nullptr ? "" : text;
 }
 
-Connection::Connection(const std::string& location, Context& context)
+Connection::Connection(const std::string& location, Context& context, bool interruptible)
     : name_(without_secrets(location)), context_(context) {
   Url login = read_login(location, context);
   handle_.reset(connect(login));
@@ -83,6 +83,7 @@ Connection::Connection(const std::string& location, Context& context)
   PQsetNoticeProcessor(
       handle(), [](void* job, const char* text) { static_cast<Context*>(job)->log(Trace::kVerboseData, tidy(text)); },
       &context);
+  if (!interruptible) return;
   const std::shared_ptr<PGcancel> canceller(PQgetCancel(handle()), PQfreeCancel);
   // libpq closes its own descriptor after an error, and the number may then be given to another file.
   const auto socket = std::make_shared<File>(File::duplicate(PQsocket(handle()), name_));
@@ -100,7 +101,7 @@ Reply Connection::checked(PGresult* result) const {
 }
 
 void Connection::raise(const PGresult* result) const {
-  if (!context_.progress().committing) context_.check_stop();
+  if (!context_.progress().committing && watcher_.joinable()) context_.check_stop();
   const std::string state = field_of(result, PG_DIAG_SQLSTATE);
   const std::string message =
       tidy(state.empty() ? PQerrorMessage(handle()) : field_of(result, PG_DIAG_MESSAGE_PRIMARY));

@@ -21,7 +21,8 @@ std::string literal(std::string_view text);
 // A connection for one thread at a time. Failures are errors that start with its name.
 class Connection {
  public:
-  Connection(const std::string& location, Context& context);
+  // One that tidies up is not interrupted when the job is cancelled.
+  Connection(const std::string& location, Context& context, bool interruptible = true);
   Connection(const Connection&) = delete;
   Connection& operator=(const Connection&) = delete;
 

@@ -1,5 +1,7 @@
 #include "databases/postgres/postgres_database.h"
 
+#include <deque>
+
 #include "core/text.h"
 #include "core/url.h"
 #include "databases/postgres/loader.h"
@@ -33,22 +35,13 @@ class PostgresDatabase : public Database {
   }
 
   Table begin_writing(const std::string& table) override {
-    // With keepalives the server drops the locks of a client that has vanished.
-    connection_.emplace(location_, context_)
-        .run(
-            "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL tcp_keepalives_idle = 30; SET LOCAL "
-            "tcp_keepalives_interval = 10; "
-            "SET LOCAL tcp_keepalives_count = 3; SELECT set_config('synchronous_commit', 'on', true) WHERE "
-            "current_setting('synchronous_commit') = 'off'; "
-            "SELECT set_config(name, '1000', true) FROM pg_settings WHERE name = 'client_connection_check_interval' "
-            "AND version() LIKE '%linux%'");
+    start_writing(connection_.emplace(location_, context_));
     target_ = find_table(table);
-    // An earlier attempt's session may not have noticed that its client is gone.
-    const std::string own = lock_key(context_.run().id);
+    // An earlier attempt's sessions may not have noticed that their client is gone.
     execute(
         fmt::format("SELECT pg_terminate_backend(pid) FROM pg_locks WHERE locktype = 'advisory' AND objsubid = 1 AND "
-                    "(classid::bigint << 32 | objid::bigint) = {0}; SELECT pg_advisory_xact_lock({0})",
-                    own));
+                    "(classid::bigint << 32 | objid::bigint) = {} AND pid <> pg_backend_pid()",
+                    lock_key(context_.run().id)));
     context_.wait_for("another job on " + quote(target_), [&] {
       return connection_->holds(fmt::format("pg_try_advisory_xact_lock({})", lock_key(quote(target_))));
     });
@@ -134,13 +127,51 @@ class PostgresDatabase : public Database {
     execute(sql);
   }
 
+  // A session parses on one core, so a large new table is loaded through several. They can see it only if it is
+  // committed.
+  bool builds_apart() override {
+    constexpr int64_t kLargeInput = 8 << 20;
+    const Job& job = context_.job();
+    if (context_.progress().bytes_total < kLargeInput || context_.workers().size() < 2 || job.dry_run ||
+        job.output.keep_order || !job.output.key.empty() || !job.output.pre_sql.empty() || !job.output.ddl.empty() ||
+        connection_->holds("EXISTS (SELECT FROM pg_publication)")) {
+      return false;
+    }
+    try {
+      while (std::ssize(helpers_) < std::min(context_.workers().size(), 4)) helpers_.emplace_back(location_, context_);
+    } catch (const TransientError&) {
+      helpers_.clear();
+    }
+    return !helpers_.empty();
+  }
+
+  void drop_apart(const Table& table, bool giving_up) override {
+    helpers_.clear();
+    if (giving_up) connection_.reset();
+    postgres::Connection(location_, context_, /*interruptible=*/false)
+        .run("SET LOCAL lock_timeout = 3000; DROP TABLE IF EXISTS " + quote(table));
+  }
+
+  void drop_leftovers(const Table& prefix) override {
+    for (const Row& row : query(fmt::format("SELECT tablename FROM pg_tables WHERE schemaname = {} AND "
+                                            "strpos(tablename, {}) = 1 AND pg_has_role(tableowner, 'USAGE')",
+                                            literal(prefix.schema), literal(prefix.name)))) {
+      postgres::Connection(location_, context_).run("DROP TABLE IF EXISTS " + quote(Table{prefix.schema, row[0]}));
+    }
+  }
+
   void execute_aside(const std::string& sql) override {
+    if (!helpers_.empty()) {
+      helpers_[0].run(sql);
+      return;
+    }
     // A named key's index needs its name while the old table's still has it.
     if (ascii_lower(sql).contains("constraint")) postgres::rename_parts(*connection_, target_, "", "_tablepub_old_");
     execute(sql);
   }
 
   Statements switch_in(const Table& fresh, const Table& table, bool exists) override {
+    for (const postgres::Connection& helper : helpers_) helper.run("COMMIT");
     Statements statements = postgres::same_grants(*connection_, fresh, table);
     for (const std::string& sql : statements) execute(sql);
     // A dry run has no reason to stop readers.
@@ -193,8 +224,12 @@ class PostgresDatabase : public Database {
   }
 
   std::unique_ptr<Stager> load(const Table& table, const Columns& columns, bool fresh) override {
-    const bool frozen = fresh && connection_->holds("relkind = 'r' FROM pg_class WHERE oid = " + oid_of(table));
-    return postgres::make_loader(*connection_, location_, table, columns, frozen, context_);
+    postgres::LoadPlaces places{.location = location_};
+    for (const postgres::Connection& helper : helpers_) start_writing(*places.connections.emplace_back(&helper));
+    if (helpers_.empty()) places.connections = {&*connection_};
+    const bool frozen =
+        fresh && helpers_.empty() && connection_->holds("relkind = 'r' FROM pg_class WHERE oid = " + oid_of(table));
+    return postgres::make_loader(places, table, columns, frozen, context_);
   }
 
   void after_load(const Table& table, const Columns& columns) override {
@@ -203,11 +238,25 @@ class PostgresDatabase : public Database {
   void check_deferred() override { execute("SET CONSTRAINTS ALL IMMEDIATE"); }
 
  private:
+  // With keepalives the server drops the locks of a client that has vanished. The shared lock tells the job's sessions.
+  void start_writing(const postgres::Connection& connection) const {
+    connection.run(
+        fmt::format("BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL tcp_keepalives_idle = 30; SET LOCAL "
+                    "tcp_keepalives_interval = 10; "
+                    "SET LOCAL tcp_keepalives_count = 3; SELECT set_config('synchronous_commit', 'on', true) WHERE "
+                    "current_setting('synchronous_commit') = 'off'; "
+                    "SELECT set_config(name, '1000', true) FROM pg_settings WHERE name = "
+                    "'client_connection_check_interval' AND version() LIKE '%linux%'; "
+                    "SELECT pg_advisory_xact_lock_shared({})",
+                    lock_key(context_.run().id)));
+  }
+
   static constexpr const char* kServerStart = "extract(epoch FROM pg_postmaster_start_time())";
 
   std::string location_;
   Context& context_;
   std::optional<postgres::Connection> connection_;
+  std::deque<postgres::Connection> helpers_;
   Table target_;
 };
 

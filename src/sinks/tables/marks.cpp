@@ -38,7 +38,9 @@ std::optional<Marks::Mark> Marks::find() {
   return marks.empty() ? std::nullopt : std::optional(marks[0]);
 }
 
-std::vector<Marks::Mark> Marks::unfinished() { return select("pending IS NOT NULL"); }
+std::vector<Marks::Mark> Marks::unfinished() {
+  return database_.dialect().transactional_ddl ? std::vector<Mark>() : select("pending IS NOT NULL");
+}
 
 void Marks::require_for_key() {
   // Where rights show only by trying, the table is made now.

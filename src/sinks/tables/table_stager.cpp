@@ -161,7 +161,8 @@ class TableStager : public Stager {
 }  // namespace
 
 const Table& TableWork::make_way(bool in_place) {
-  is_aside = !in_place && (!database.dialect().transactional_ddl || (exists && database.dialect().builds_aside));
+  is_apart = !in_place && (!database.dialect().transactional_ddl || (!exists && database.builds_apart()));
+  is_aside = is_apart || (!in_place && exists && database.dialect().builds_aside);
   if (exists) {
     const std::string name = database.quote(table);
     refuse_dependants(*this, {});

@@ -13,6 +13,7 @@ struct TableWork {
   bool exists = false;
   std::vector<std::string> old_columns;
   bool is_aside = false;
+  bool is_apart = false;  // It is not undone with the transaction.
   Receipt receipt;
 
   // Makes way for a new table, which --ddl may have to make in its place. Returns the name to create it under.

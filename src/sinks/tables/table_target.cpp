@@ -33,8 +33,7 @@ class TableTarget : public Target {
 
   ~TableTarget() override {
     try {
-      if (!commits_ddl() || switch_journalled_ || !work_.is_aside) return;
-      drop_aside();
+      if (work_.is_apart && !keeps_new_table_) database_.drop_apart(work_.aside, /*giving_up=*/true);
     } catch (const Error& error) {
       context_.log(Trace::kNormal, fmt::format("the next job will remove the staging table: {}", error.what()));
     }
@@ -55,10 +54,10 @@ class TableTarget : public Target {
     const Table& table = work_.table = database_.begin_writing(given_name_);
     if (ascii_lower(table.name).starts_with(Marks::kName))
       wrong_usage("names that start with {} are tablepub's own. Name another table with --table.", Marks::kName);
-    // Only where DDL commits can the new table be built in another schema, and be left behind.
+    // Only MySQL can rename a table into another schema without a right to create tables there.
     work_.aside = work_table(table, commits_ddl() ? output_.staging_schema : "", context_.run().id);
     marks_.emplace(database_, table, context_);
-    if (commits_ddl() && !context_.job().dry_run) recover();
+    if (!context_.job().dry_run) recover();
     marks_->require_for_key();
   }
 
@@ -107,7 +106,7 @@ class TableTarget : public Target {
     // Each attempt at staging starts from here.
     if (std::exchange(has_savepoint_, true)) {
       database_.roll_back_to("_tablepub_start");
-      if (commits_ddl() && work_.is_aside) drop_aside();
+      if (std::exchange(work_.is_apart, false)) database_.drop_apart(work_.aside, /*giving_up=*/false);
     }
     database_.savepoint("_tablepub_start");
     TargetState state = database_.describe(work_.table);
@@ -149,13 +148,15 @@ class TableTarget : public Target {
     const std::string hooks = output_.post_sql.empty() ? "" : kPostSql;
     if (!switches_late()) {
       if (mark("") && commits_ddl() && !hooks.empty()) marks_->set_pending(job, "");
-      return commit_transaction();
+      commit_transaction();
+      keeps_new_table_ = true;
+      return;
     }
     const std::string pending = (work_.exists ? kReplace : kCreate) + hooks + work_.aside.schema;
     if (!mark(pending))
       fail("this user may not create, read and write the table {}. Name another schema with --staging-schema.",
            Marks::kName);
-    switch_journalled_ = true;
+    keeps_new_table_ = true;
     commit_transaction();
     if (!output_.pre_sql.empty()) always_lasting_ = "--pre-sql has taken effect";
     finish_switch({job, pending});
@@ -175,7 +176,6 @@ class TableTarget : public Target {
  private:
   bool commits_ddl() const { return !database_.dialect().transactional_ddl; }
   bool switches_late() const { return commits_ddl() && work_.is_aside; }
-  void drop_aside() { database_.execute_aside("DROP TABLE IF EXISTS " + database_.quote(work_.aside)); }
 
   Catalogue::Faults faults() {
     return database_.faults_around(work_.table, output_.mode != Mode::kCreate && output_.mode != Mode::kAppend,
@@ -234,7 +234,7 @@ class TableTarget : public Target {
     } catch (const TransientError&) {
       throw;
     } catch (const Error& error) {
-      if (error.kind() != Error::Kind::kPartial) switch_journalled_ = false;
+      if (error.kind() != Error::Kind::kPartial) keeps_new_table_ = false;
       throw;
     }
   }
@@ -252,7 +252,7 @@ class TableTarget : public Target {
     } catch (const Error&) {
       marks_->erase(mark.job);
       database_.commit();
-      database_.execute_aside("DROP TABLE " + database_.quote(fresh));
+      database_.drop_apart(fresh, /*giving_up=*/false);
       throw;
     }
     marks_->set_pending(mark.job, hooks);
@@ -266,7 +266,8 @@ class TableTarget : public Target {
       if (mark.job != context_.run().id) context_.note(fmt::format("finished the commit of job {}.", mark.job));
     }
     database_.drop_leftovers(work_table(work_.table, ""));
-    if (!output_.staging_schema.empty()) database_.drop_leftovers(work_table(work_.table, output_.staging_schema));
+    if (work_.aside.schema != work_.table.schema)
+      database_.drop_leftovers(work_table(work_.table, output_.staging_schema));
   }
 
   Database& database_;
@@ -277,7 +278,7 @@ class TableTarget : public Target {
   std::optional<Marks> marks_;
   std::optional<bool> marked_;
   bool has_savepoint_ = false;
-  bool switch_journalled_ = false;
+  bool keeps_new_table_ = false;
   Catalogue::Faults faults_before_;
   // If the database says that something has committed by itself, and whatever it says.
   std::string lasting_ = "no rows are published, but --pre-sql or a change of columns has committed by itself";

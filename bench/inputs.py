@@ -1,6 +1,7 @@
 """Seeded inputs, made by DuckDB. Each shape stresses another part of a loader."""
 
 import subprocess
+import sys
 from pathlib import Path
 
 # Peers fetch nothing while they are timed.
@@ -62,3 +63,18 @@ def make(name: str, data: Path, rows: int, seed: int) -> Path:
         duckdb(f"{MACROS} copy ({query}) to '{partial}' {options}".format(rows=rows, seed=seed))
         partial.rename(path)
     return path
+
+
+def check_rows(written: Path, truth: Path) -> None:
+    """DuckDB must find the same rows in both."""
+
+    def rows(path: Path) -> str:
+        if ".csv" in path.name:
+            return f"read_csv('{path}', sample_size={-1 if path.stem == 'late' else 20480})"
+        return f"'{path}/*/*.parquet'" if path.is_dir() else f"'{path}'"
+
+    digest = "select count(*), sum(hash(t)) from t"
+    reload = f"delete from t; insert into t by name from {rows(written)}"
+    first, second = duckdb(f"create table t as from {rows(truth)}; {digest}; {reload}; {digest}").split()
+    if first != second:
+        sys.exit(f"{written} does not hold the rows of {truth}")

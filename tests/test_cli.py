@@ -47,7 +47,10 @@ def test_the_docs_name_only_options_that_exist(place):
     known = set(
         re.findall(
             r"--[a-z-]+",
-            "".join(place.run(*words, "--help").stdout for words in [[], ["publish"], ["preview"], ["jobs", "list"]]),
+            "".join(
+                place.run(*words, "--help").stdout
+                for words in [[], ["publish"], ["preview"], ["jobs", "list"], ["connections", "add"]]
+            ),
         )
     )
     for page in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]:

@@ -210,3 +210,7 @@ def test_the_column_limit(place):
     assert len(place.read(table(20_000))[0]) == 20_000
     assert "20,000" in place.refusal(table(20_001), "wide.parquet")
     assert "--select" in place.refusal(table(2_001), "out.db")
+
+
+def test_the_space_after_a_separator_may_be_left_out_before_a_quote(place):
+    assert place.read('n, s\n1, a\n2,"b, c"\n3, d\n')[0] == {"n": [1, 2, 3], "s": ["a", "b, c", "d"]}

@@ -39,7 +39,7 @@ Preview preview(const Request& request, int64_t rows, Progress& progress) {
   resolve_connections(job);
   for (const std::string& source : job.sources) check_location(source);
   Context context(job, Run::start_now(), progress);
-  const auto source = open_source(context);
+  const auto source = open_source(context, nullptr, /*sample=*/true);
   if (source->size() <= kLargestSettled) source->settle();
   const Input input(source->columns(), context);
   Plan plan = make_plan(input.columns, {}, {}, {}, "the preview");

@@ -15,14 +15,14 @@ namespace {
 class QuerySource : public Source {
  public:
   // `own` is null if the database is the target's.
-  QuerySource(std::unique_ptr<Database> own, Database& database, Context& context)
+  QuerySource(std::unique_ptr<Database> own, Database& database, Context& context, bool sample)
       : context_(context), options_(context.job().read), own_(std::move(own)), name_(database.name()) {
     if (own_) database.begin_reading();
     std::string sql = options_.query;
     std::map<std::string, std::string> comments;
     if (sql.empty()) {
       const Table table = database.find_table(options_.table);
-      sql = "SELECT * FROM " + database.quote(table);
+      sql = "SELECT * FROM " + database.quote(table) + (sample ? " LIMIT 10000" : "");
       comments = database.column_comments(table);
     }
     result_ = database.read(bare_query(sql));
@@ -156,7 +156,7 @@ class QuerySource : public Source {
 
 }  // namespace
 
-std::unique_ptr<Source> open_source(Context& context, Database* target) {
+std::unique_ptr<Source> open_source(Context& context, Database* target, bool sample) {
   const Job& job = context.job();
   const bool asks = !job.read.query.empty() || !job.read.table.empty();
   const auto is_one = [&](const std::string& source) { return is_database(source, job.read.format); };
@@ -168,9 +168,9 @@ std::unique_ptr<Source> open_source(Context& context, Database* target) {
     wrong_usage("--archive-to and --min-age are for files, not databases.");
   auto database = find_database(job.sources[0], job.read.format, context);
   if (target != nullptr && database->identity() == target->identity())
-    return std::make_unique<QuerySource>(nullptr, *target, context);
+    return std::make_unique<QuerySource>(nullptr, *target, context, sample);
   Database& own = *database;
-  return std::make_unique<QuerySource>(std::move(database), own, context);
+  return std::make_unique<QuerySource>(std::move(database), own, context, sample);
 }
 
 }  // namespace tablepub

@@ -34,7 +34,9 @@ void Connection::raise(std::string message) const {
                           message, duplicate);
   }
   fail("{}: {}.{}", name_, message,
-       message.starts_with("Out of Memory") ? " DuckDB keeps indexes in memory. Raise --memory." : "");
+       message.starts_with("Out of Memory")
+           ? " DuckDB keeps changed rows, indexes and a block of each column in memory. Raise --memory."
+           : "");
 }
 
 void Connection::check(RawResult& result) const {

@@ -159,8 +159,8 @@ class DuckDbDatabase : public Database {
     connection_->execute(
         fmt::format("SET autoinstall_known_extensions = false; SET threads = {}; SET memory_limit = '{}B'; SET "
                     "temp_directory = {}; "
-                    "SET GLOBAL TimeZone = 'UTC'",
-                    context_.workers().size(), context_.row_budget(), literal(temp)));
+                    "SET write_buffer_row_group_count = 1; SET GLOBAL TimeZone = 'UTC'",
+                    context_.workers().size(), context_.row_budget() * 7 / 8, literal(temp)));
     // Views and hooks may call it by its file's name, as DuckDB does. But no schema may have that name too.
     std::string alias = std::filesystem::path(file_.path()).stem();
     const std::string schema = table.empty() ? "" : ascii_lower(split_qualified_name(table).front());

@@ -4,6 +4,7 @@
 #include <arrow/array/concatenate.h>
 #include <arrow/array/util.h>
 
+#include <algorithm>
 #include <future>
 
 #include "core/text.h"
@@ -12,31 +13,37 @@
 namespace tablepub::duckdb {
 namespace {
 
+constexpr int64_t kRowGroup = 122'880;
+
 std::vector<Type> types_of(std::span<const HeldColumn> held) {
   std::vector<Type> types;
   for (const HeldColumn& one : held) types.push_back(one.column.type ? one.column.type : arrow::utf8());
   return types;
 }
 
+Rows joined(std::span<const Rows> runs) {
+  if (runs.size() == 1) return runs[0];
+  Rows rows{.count = count_rows(runs)};
+  for (size_t column = 0; column < runs[0].columns.size(); ++column) {
+    arrow::ArrayVector pieces;
+    for (const Rows& run : runs) pieces.push_back(arrow::MakeArray(run.columns[column]));
+    rows.columns.push_back(unwrap(arrow::Concatenate(pieces))->data());
+  }
+  return rows;
+}
+
 // One INSERT ... SELECT runs for as long as the job reads, since only that compresses on all threads.
 class Loader : public Stager {
  public:
   Loader(const LoadPlaces& places, const std::string& insert, std::vector<HeldColumn> held, Context& context)
-      : checker_(places.side),
+      : context_(context),
+        writer_(places.writer),
+        sql_(fmt::format("{} SELECT * FROM {}.input", insert, places.side_database)),
+        checker_(places.side),
         stream_(types_of(held)),
         checks_(std::move(held), context, std::bind_front(&Loader::refused, this)) {
     if (Library::get().arrow_scan(places.side.handle(), "input", stream_.get()) != 0)
       fail("DuckDB does not take the input's types.");
-    inserted_ = std::async(
-        std::launch::async,
-        [this, &writer = places.writer, sql = fmt::format("{} SELECT * FROM {}.input", insert, places.side_database)] {
-          try {
-            return writer.execute(sql);
-          } catch (...) {
-            stream_.end(/*whole=*/false);
-            throw;
-          }
-        });
   }
 
   ~Loader() override { stream_.end(/*whole=*/false); }
@@ -44,33 +51,53 @@ class Loader : public Stager {
   Finish prepare(Batch& batch) override {
     checks_.apply(batch);
     return [this, rows = batch.rows]() mutable {
+      if (rows.count == 0) return;
+      if (!inserted_.valid()) start(rows);
       bytes_ += rows.bytes();
       gathered_.push_back(std::move(rows));
-      if (count_rows(gathered_) >= kRowGroup - rows_sent_ % kRowGroup || bytes_ > kMostBytes) send();
+      while (!gathered_.empty() &&
+             (bytes_ > most_bytes_ || count_rows(gathered_) >= kRowGroup - rows_sent_ % kRowGroup))
+        send();
     };
   }
 
   Receipt finish() override {
+    if (!inserted_.valid()) return {};
     while (count_rows(gathered_) > 0) send();
     stream_.end(/*whole=*/true);
-    return {.rows = result()};
+    const int64_t rows = result();
+    writer_.execute(fmt::format("SET threads = {}; SET preserve_insertion_order = true", context_.workers().size()));
+    return {.rows = rows};
   }
 
  private:
-  // DuckDB writes a batch that is exactly a row group at once. Others it copies into row groups first.
-  static constexpr int64_t kRowGroup = 122'880;
-  static constexpr int64_t kMostBytes = 24 << 20;
+  // To keep the order on several threads, DuckDB needs batches that are exactly row groups; others it copies, and holds
+  // in memory. Where those would be too large, each thread fills its own, for which it needs about 1 MB a column.
+  void start(const Rows& sample) {
+    const int64_t threads = context_.workers().size();
+    const int64_t room = context_.row_budget() / (4 * threads + 2);
+    if (sample.bytes() * kRowGroup / sample.count < room) {
+      most_bytes_ = room * 3 / 2;
+    } else {
+      const int64_t affordable =
+          std::clamp<int64_t>((context_.row_budget() >> 20) / std::ssize(sample.columns), 1, threads);
+      const int64_t used = context_.job().output.keep_order ? 1 : affordable;
+      writer_.execute(fmt::format("SET threads = {}; SET preserve_insertion_order = {}", used, used == 1));
+    }
+    inserted_ = std::async(std::launch::async, [this] {
+      try {
+        return writer_.execute(sql_);
+      } catch (...) {
+        stream_.end(/*whole=*/false);
+        throw;
+      }
+    });
+  }
 
   void send() {
     const int64_t all = count_rows(gathered_);
-    Rows rows{.count = std::min(all, kRowGroup - rows_sent_ % kRowGroup)};
-    const auto runs = slice_rows(gathered_, 0, rows.count);
-    for (size_t column = 0; column < runs[0].columns.size(); ++column) {
-      arrow::ArrayVector pieces;
-      for (const Rows& run : runs) pieces.push_back(arrow::MakeArray(run.columns[column]));
-      rows.columns.push_back(unwrap(arrow::Concatenate(pieces))->data());
-    }
-    gathered_ = slice_rows(gathered_, rows.count, all - rows.count);
+    Rows rows = joined(slice_rows(gathered_, 0, std::min(all, kRowGroup - rows_sent_ % kRowGroup)));
+    gathered_ = rows.count == all ? std::vector<Rows>() : slice_rows(gathered_, rows.count, all - rows.count);
     bytes_ = 0;
     rows_sent_ += rows.count;
     if (!stream_.push(std::move(rows))) result();
@@ -98,8 +125,12 @@ class Loader : public Stager {
     return positions;
   }
 
+  Context& context_;
+  const Connection& writer_;
+  std::string sql_;
   std::vector<Rows> gathered_;
   int64_t bytes_ = 0;
+  int64_t most_bytes_ = 0;
   int64_t rows_sent_ = 0;
   std::mutex mutex_;
   Connection checker_;

@@ -47,7 +47,8 @@ std::span<const Cell> CellCutter::column(std::span<const CsvRow> rows, size_t co
     if (cell.size == 0) continue;
     if (dialect_.space_after_delimiter && column > 0) {
       const bool spaced = cell.data[0] == ' ';
-      met_missing_space_ |= !spaced;
+      // A quote shows where its cell starts, so people leave the space out before one.
+      met_missing_space_ |= !spaced && cell.data[0] != dialect_.quote;
       if (spaced) cell = {cell.data + 1, cell.size - 1};
     }
     decode(cell, exact_quoting);

@@ -40,7 +40,7 @@ Trial try_dialect(std::string_view head, bool whole, const Dialect& dialect) {
     bool quotes = false;
     for (size_t i = 0; i < std::min<size_t>(row.cells, kMaxColumns); ++i) {
       const std::string_view cell = cutter.raw(row, i);
-      trial.all_spaced &= i == 0 || cell.empty() || cell[0] == ' ';
+      trial.all_spaced &= i == 0 || cell.empty() || cell[0] == ' ' || (rows > 1 && cell[0] == dialect.quote);
       quotes |= cell.starts_with(dialect.quote);
     }
     trial.rows_without_quotes += quotes ? 0 : 1;

@@ -1,13 +1,14 @@
-"""What is timed: one job, as tablepub and as each peer would be asked to do it."""
+"""Work with files and embedded databases: one job, as tablepub and as each peer would be asked to do it."""
 
+import subprocess
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from bench.inputs import DUCKDB
-
-Commands = dict[str, list[str]]
+from bench.inputs import DUCKDB, check_rows, duckdb
+from bench.race import Commands, Race
 
 
 @dataclass(frozen=True)
@@ -86,6 +87,10 @@ def to_sqlite(source: Path, out: str) -> Commands:
     return {"sqlite3": ["sqlite3", out, table, f".import --csv --skip 1 '{source}' trips"]}
 
 
+def to_duckdb(source: Path, out: str) -> Commands:
+    return {"duckdb": [*DUCKDB, f"attach '{out}' as o; create table o.trips as from '{source}'"]}
+
+
 WORKLOADS = {
     "csv-parquet": Workload("trips.csv", "out.parquet", to_parquet),
     "wide": Workload("meters.csv", "out.parquet", to_parquet),
@@ -94,6 +99,7 @@ WORKLOADS = {
     "fan-out-1000": Workload("trips.csv", "out/", to_folders("day"), ("--partition-by", "day")),
     "parquet-csv": Workload("trips.parquet", "out.csv", to_csv),
     "csv-sqlite": Workload("trips.csv", "out.db", to_sqlite),
+    "csv-duckdb": Workload("trips.csv", "out.duckdb", to_duckdb),
     "quoted": Workload("quoted.csv", "out.parquet", to_parquet, truth="trips.csv"),
     "european": Workload("european.csv", "out.parquet", european, truth="trips.csv"),
     "gzip": Workload("trips.csv.gz", "out.parquet", to_parquet),
@@ -101,3 +107,26 @@ WORKLOADS = {
     "long-doubles": Workload("doubles.csv", "out.parquet", to_parquet),
     "late-type": Workload("late.csv", "out.parquet", whole_input),
 }
+
+
+def check(written: Path, truth: Path) -> None:
+    dump = written.with_name("dump.csv")
+    if written.suffix == ".db":
+        with dump.open("w") as file:
+            subprocess.run(["sqlite3", "-csv", "-header", written, "select * from trips"], stdout=file, check=True)
+    elif written.suffix == ".duckdb":
+        duckdb(f"attach '{written}' as o; copy o.trips to '{dump}'")
+    check_rows(dump if dump.exists() else written, truth)
+
+
+@contextmanager
+def set_up(name: str, inputs: Callable[[str], Path], out: Path) -> Iterator[Race]:
+    workload = WORKLOADS[name]
+    source, to = inputs(workload.source), f"{out}/{workload.to}"
+    arguments = [str(source), "--to", to, *workload.options]
+    yield Race(
+        source,
+        arguments,
+        workload.peers(source, to),
+        lambda: check(Path(to), inputs(workload.truth or workload.source)),
+    )

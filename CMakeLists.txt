@@ -12,7 +12,7 @@ add_compile_options(-Wall -Wextra -Wshadow=local -Wno-missing-field-initializers
 # With RPATH rather than RUNPATH, the libraries that are loaded later are found too.
 add_link_options(-Wl,--as-needed -Wl,--disable-new-dtags)
 
-foreach(package Arrow Parquet CLI11 FastFloat fmt GTest hwy nlohmann_json PkgConfig simdutf SQLite3 Threads utf8proc)
+foreach(package Arrow Parquet CLI11 EXPAT FastFloat fmt GTest hwy nlohmann_json PkgConfig simdjson simdutf SQLite3 Threads utf8proc)
   find_package(${package} REQUIRED)
 endforeach()
 pkg_check_modules(postgres REQUIRED IMPORTED_TARGET libpq)
@@ -41,7 +41,7 @@ endfunction()
 add_layer(core USES utf8proc::utf8proc)
 add_layer(drives ON core)
 add_layer(formats ON core USES Parquet::parquet_shared hwy::hwy simdutf::simdutf FastFloat::fast_float ${ICONV_LIBRARY}
-          ${ISAL_LIBRARY})
+          ${ISAL_LIBRARY} simdjson::simdjson EXPAT::EXPAT)
 add_layer(databases ON formats drives USES SQLite3::SQLite3 PkgConfig::postgres PkgConfig::mysql ${CMAKE_DL_LIBS})
 add_layer(state ON databases)
 add_layer(sources ON formats drives databases)

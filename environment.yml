@@ -22,8 +22,7 @@ dependencies:
   - mariadb-connector-c=3.4
   - libduckdb=1.5
   - simdjson=4
-  - libexpat=2
-  - libzip=1
+  - expat=2
   - libutf8proc=2.11
   - cli11=2.7
   - fmt=12

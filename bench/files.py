@@ -81,6 +81,20 @@ def to_csv(source: Path, out: str) -> Commands:
     }
 
 
+def from_json(source: Path, out: str) -> Commands:
+    commands = {"duckdb": [*DUCKDB, f"copy (from '{source}') to '{out}'"]}
+    if source.suffix == ".jsonl":
+        commands["polars"] = polars(f"pl.scan_ndjson('{source}').sink_parquet('{out}', compression='snappy')")
+    return commands
+
+
+def to_json(source: Path, out: str) -> Commands:
+    return {
+        "duckdb": [*DUCKDB, f"copy (from '{source}') to '{out}' (format json)"],
+        "polars": polars(f"pl.scan_parquet('{source}').sink_ndjson('{out}')"),
+    }
+
+
 def to_sqlite(source: Path, out: str) -> Commands:
     table = "create table trips (trip int, rider int, zone text, started timestamp, day date, km real, fare real, "
     table += "shared boolean, paid_by text, remark text)"
@@ -100,6 +114,9 @@ WORKLOADS = {
     "parquet-csv": Workload("trips.parquet", "out.csv", to_csv),
     "csv-sqlite": Workload("trips.csv", "out.db", to_sqlite),
     "csv-duckdb": Workload("trips.csv", "out.duckdb", to_duckdb),
+    "jsonl-parquet": Workload("trips.jsonl", "out.parquet", from_json, truth="trips.csv"),
+    "json-parquet": Workload("trips.json", "out.parquet", from_json, truth="trips.csv"),
+    "parquet-jsonl": Workload("trips.parquet", "out.jsonl", to_json),
     "quoted": Workload("quoted.csv", "out.parquet", to_parquet, truth="trips.csv"),
     "european": Workload("european.csv", "out.parquet", european, truth="trips.csv"),
     "gzip": Workload("trips.csv.gz", "out.parquet", to_parquet),

@@ -35,6 +35,8 @@ SPARSE = "select i, " + ", ".join(
 SHAPES = {
     "trips.csv": (TRIPS, ""),
     "trips.parquet": (TRIPS, ""),
+    "trips.jsonl": (TRIPS, "(format json)"),
+    "trips.json": (TRIPS, "(format json, array)"),
     "trips.csv.gz": (TRIPS, ""),
     "quoted.csv": (TRIPS, "(force_quote *)"),
     "european.csv": (

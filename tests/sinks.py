@@ -1,10 +1,12 @@
 """Each kind of destination, for the tests that all must pass. Rows are (n, k), and k can partition them."""
 
 import csv
+import json
 import sqlite3
 from contextlib import closing
 from dataclasses import dataclass
 from itertools import count
+from xml.etree import ElementTree
 
 import duckdb
 import psycopg
@@ -36,6 +38,12 @@ class Sink:
             return None
         if self.to.endswith(".csv"):
             rows = [row for file in files for row in csv.DictReader(file.read_text().splitlines())]
+            return [{**row, "n": int(row["n"])} for row in rows]
+        if self.to.endswith(".json"):
+            text = root.read_text()
+            return json.loads(text) if self.options else [json.loads(line) for line in text.splitlines()]
+        if self.to.endswith(".xml"):
+            rows = [{cell.get("name"): cell.text for cell in row} for row in ElementTree.parse(root).getroot()]
             return [{**row, "n": int(row["n"])} for row in rows]
         return ds.dataset(root, partitioning="hive").to_table().to_pylist()
 
@@ -146,6 +154,9 @@ class MySql(OnServer):
 
 FILES = {
     "csv file": Sink("out.csv"),
+    "json file": Sink("out.json"),
+    "json array": Sink("out.json", ("--json-array",)),
+    "xml file": Sink("out.xml"),
     "parquet file": Sink("out.parquet"),
     "folder": Sink("out/"),
     "hive folder": Sink("out/", ("--partition-by", "k"), ()),

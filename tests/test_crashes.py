@@ -146,3 +146,25 @@ def test_random_moments(tmp_path, name):
         check_old_or_new(place, case, new)
         retry(place, case)
         check_landed_once(place, case, new)
+
+
+@pytest.mark.soak
+def test_random_moments_in_databases(place, db):
+    moments = random.Random(db.name)
+    new = [(n, "abd"[n % 3]) for n in range(10, 20_000)]
+    place.write("new.csv", as_csv(new))
+    duration = 0.2
+    for _ in range(100):
+        case = Case(db, moments.choice(["append", "truncate", "replace", "merge"]))
+        db.load(as_csv(OLD), "replace", "--key", "n")
+        expected = sorted(new + (OLD if case.mode in ("append", "merge") else []))
+        command = case.command("--idempotency-key", str(moments.random()))
+        job = place.start(*command)
+        time.sleep(duration * moments.uniform(0.3, 1.1))
+        job.kill()
+        job.communicate()
+        assert db.rows(place) in (OLD, expected)
+        start = time.monotonic()
+        if "Already" not in place.run(*command).stderr:
+            duration = time.monotonic() - start
+        assert (db.rows(place), db.leftovers(place)) == (expected, [])

@@ -45,6 +45,8 @@ struct ReadOptions {
   const std::chrono::time_zone* zone = nullptr;
   std::chrono::seconds min_age{0};
   std::string archive_to;
+  std::vector<std::string> record_path;
+  bool flatten = false;
   std::string query;
   std::string table;
 };
@@ -70,7 +72,11 @@ struct WriteOptions {
   char delimiter = 0;
   char decimal = 0;
   std::string encoding;
+  bool json_array = false;
+  std::string xml_root;
+  std::string xml_row;
   // Taken over from a file that is appended to.
+  std::optional<bool> xml_columns;  // As <col name="id">, not as <id>.
   bool crlf = false;
   bool quote_all = false;
 };

@@ -1,6 +1,7 @@
 #include "core/option_value.h"
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 
 #include "core/error.h"
@@ -46,7 +47,7 @@ int64_t Option::Value::count(int64_t least) const {
 
 double Option::Value::percent() const {
   const auto number = to_number<double>(std::string_view(text).substr(0, text.size() - (text.ends_with('%') ? 1 : 0)));
-  if (!number || !(*number >= 0 && *number <= 100)) refuse("a percentage from 0% to 100%");
+  if (!number || std::isnan(*number) || *number < 0 || *number > 100) refuse("a percentage from 0% to 100%");
   return *number;
 }
 

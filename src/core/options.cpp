@@ -35,6 +35,12 @@ void add_null_word(Job& job, V value) {
   if (!value.text.empty()) job.read.null_words->push_back(value.text);
 }
 
+void set_record_path(Job& job, V value) {
+  const std::string path = value.filled().substr(value.text.starts_with("$.") ? 2 : 0);
+  job.read.record_path = split(path, path.contains('/') ? '/' : '.');
+  std::erase(job.read.record_path, "");
+}
+
 void set_max_rejects(Job& job, V value) {
   if (value.text.ends_with('%')) {
     job.rejects.max_percent = value.percent();
@@ -95,8 +101,8 @@ std::vector<Option> safety_options() {
 std::vector<Option> file_options() {
   return {
       {"format", "NAME",
-       "What to write: csv, tsv, parquet, sqlite or duckdb; csv.gz and csv.zst compress. By default the "
-       "extension decides.",
+       "What to write: csv, tsv, parquet, json, xml, sqlite or duckdb. Text takes .gz, .zst or .bz2 after it. By "
+       "default the extension decides.",
        [](Job& j, V v) { j.output.write.format = ascii_lower(v.filled()); }},
       {"partition-by", "COLUMNS...", "Partition by columns, or by NAME=UNIT(COLUMN) with year, month, day or hour.",
        [](Job& j, V v) { extend(j.output.partition_by, v.partition_rules()); }},
@@ -118,6 +124,13 @@ std::vector<Option> file_options() {
        [](Job& j, V v) { j.output.write.decimal = v.decimal_mark(); }},
       {"out-encoding", "NAME", "The encoding of CSV output, such as utf-8-sig, utf-16 or windows-1252.",
        [](Job& j, V v) { j.output.write.encoding = v.filled(); }},
+      {"json-array", "", "Write JSON as one array instead of JSON Lines.",
+       [](Job& j, V) { j.output.write.json_array = true; }},
+      {"xml-root", "NAME", "The root element of XML output. The default is table.",
+       [](Job& j, V v) { j.output.write.xml_root = v.filled(); }},
+      {"xml-row", "NAME",
+       "The element of each row of XML output, whose values then get elements named after their columns.",
+       [](Job& j, V v) { j.output.write.xml_row = v.filled(); }},
       {"min-age", "TIME", "Skip input files changed more recently than this, such as 5m.",
        [](Job& j, V v) { j.read.min_age = v.duration(); }},
       {"archive-to", "FOLDER", "Move the input files here after the commit.",
@@ -135,7 +148,7 @@ std::vector<Option> query_options() {
 std::vector<Option> reading_options() {
   return {
       {"input-format", "NAME",
-       "What the sources hold: csv, tsv, parquet, sqlite or duckdb. By default the extension decides.",
+       "What the sources hold: csv, tsv, parquet, json, xml, sqlite or duckdb. By default the extension decides.",
        [](Job& j, V v) { j.read.format = ascii_lower(v.filled()); }},
       {"encoding", "NAME",
        "The encoding of text without a byte-order mark, such as windows-1252. The default is UTF-8.",
@@ -153,8 +166,13 @@ std::vector<Option> reading_options() {
        [](Job& j, V v) { extend(j.read.columns, v.list()); }},
       {"short-rows", "check|pad", "With pad, fill every short row with NULL, even one that looks broken.",
        [](Job& j, V v) { j.read.pad_short_rows = v.choice() == 1; }},
-      {"extra-columns", "fail|ignore", "With ignore, drop cells beyond the header's last column.",
+      {"extra-columns", "fail|ignore",
+       "With ignore, drop cells beyond the header's last column, or keys that the first record lacks.",
        [](Job& j, V v) { j.read.ignore_extra_columns = v.choice() == 1; }},
+      {"record-path", "PATH", "Where the records are in JSON or XML, such as data.items or shop/orders/order.",
+       set_record_path},
+      {"flatten", "", "Make a column such as address.city of each member of a nested JSON object or XML element.",
+       [](Job& j, V) { j.read.flatten = true; }},
       {"trim", "", "Remove spaces around text.", [](Job& j, V) { j.read.trim = true; }},
       {"null", "WORD...", "A word that means NULL in every column. It replaces NA, N/A, NULL and \\N.", add_null_word},
       {"decimal", "MARK", "The decimal mark: point or comma.", [](Job& j, V v) { j.read.decimal = v.decimal_mark(); }},

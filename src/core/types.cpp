@@ -1,5 +1,6 @@
 #include "core/types.h"
 
+#include <arrow/extension_type.h>
 #include <arrow/type_traits.h>
 
 #include <algorithm>
@@ -81,6 +82,19 @@ Type widen_exact_numbers(const Type& a, const Type& b) {
   return arrow::decimal128(std::min(kMaxDecimalDigits, whole + scale), scale);
 }
 
+Type join_structs(const arrow::DataType& a, const arrow::DataType& b) {
+  arrow::FieldVector fields = a.fields();
+  for (const auto& field : b.fields()) {
+    const auto own = std::ranges::find(fields, field->name(), &arrow::Field::name);
+    if (own == fields.end()) {
+      fields.push_back(field->WithNullable(true));
+    } else {
+      *own = arrow::field(field->name(), widen((*own)->type(), field->type()));
+    }
+  }
+  return arrow::struct_(fields);
+}
+
 }  // namespace
 
 std::vector<std::string> names_of(const Columns& columns) {
@@ -141,6 +155,14 @@ int64_t ticks_per_second(const arrow::DataType& type) {
   }
 }
 
+std::string logical_type(const Column& column) {
+  const std::string name = column.type->id() == arrow::Type::EXTENSION
+                               ? static_cast<const arrow::ExtensionType&>(*column.type).extension_name()
+                           : is_text(column.type) && !column.dialect.empty() ? "arrow." + ascii_lower(column.declared)
+                                                                             : "";
+  return name == "arrow.uuid" ? "uuid" : name == "arrow.json" || name == "arrow.jsonb" ? "json" : "";
+}
+
 Type widen_for(const Type& held, const Column& input) {
   if (!input.tightest || !is_exact_number(held)) return widen(held, input.type);
   if (arrow::is_decimal(held->id())) return widen(held, input.tightest);
@@ -154,6 +176,8 @@ Type widen(const Type& a, const Type& b) {
   if (a->Equals(b) || b->id() == Id::NA) return a;
   if (a->id() == Id::NA) return b;
   if (a->id() == Id::BINARY || b->id() == Id::BINARY) return arrow::binary();
+  if (a->id() == Id::LIST && b->id() == Id::LIST) return arrow::list(widen(a->field(0)->type(), b->field(0)->type()));
+  if (a->id() == Id::STRUCT && b->id() == Id::STRUCT) return join_structs(*a, *b);
   if (is_exact_number(a) && is_exact_number(b)) return widen_exact_numbers(a, b);
   for (const auto& [x, y] : {std::pair(a, b), std::pair(b, a)}) {
     if (arrow::is_floating(x->id()) && (arrow::is_floating(y->id()) || is_exact_number(y))) {

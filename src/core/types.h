@@ -45,6 +45,9 @@ bool is_text(const Type& type);
 // The unit of a time, timestamp or duration, in ticks a second.
 int64_t ticks_per_second(const arrow::DataType& type);
 
+// "uuid" or "json" if the column is one by its Arrow type or in the database that it comes from.
+std::string logical_type(const Column& column);
+
 // The narrowest type that is meant to hold the values of both. Text if there is no other.
 Type widen(const Type& a, const Type& b);
 // The same, but `held` stays as it is, or stays a decimal, where the input's values allow.

@@ -1,6 +1,9 @@
 #include "core/url.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
+#include <array>
 
 #include "core/text.h"
 

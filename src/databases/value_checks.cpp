@@ -1,6 +1,5 @@
 #include "databases/value_checks.h"
 
-#include <arrow/extension_type.h>
 #include <arrow/type_traits.h>
 
 #include <algorithm>
@@ -260,14 +259,6 @@ std::optional<std::array<char, 16>> read_uuid(std::string_view text) {
     bytes[i] = static_cast<char>(byte);
   }
   return bytes;
-}
-
-std::string logical_type(const Column& column) {
-  const std::string name = column.type->id() == Id::EXTENSION
-                               ? static_cast<const arrow::ExtensionType&>(*column.type).extension_name()
-                           : is_text(column.type) && !column.dialect.empty() ? "arrow." + ascii_lower(column.declared)
-                                                                             : "";
-  return name == "arrow.uuid" ? "uuid" : name == "arrow.json" || name == "arrow.jsonb" ? "json" : "";
 }
 
 }  // namespace tablepub

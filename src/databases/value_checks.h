@@ -77,7 +77,4 @@ std::pair<int64_t, int64_t> four_digit_years(const arrow::DataType& type);
 // The 16 bytes of a UUID, with or without hyphens and braces.
 std::optional<std::array<char, 16>> read_uuid(std::string_view text);
 
-// "uuid" or "json" if the column is one by its Arrow type or in the database that it comes from.
-std::string logical_type(const Column& column);
-
 }  // namespace tablepub

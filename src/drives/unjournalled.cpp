@@ -39,7 +39,9 @@ class StreamWorkspace : public Workspace {
         path_ == "-" ? File::duplicate(STDOUT_FILENO, "standard output") : File(path_, O_WRONLY | O_APPEND);
     std::string block(1 << 20, '\0');
     try {
-      for (int64_t at = 0; const size_t size = spool_.read_at(at, block); at += static_cast<int64_t>(size)) {
+      int64_t at = 0;
+      while (const size_t size = spool_.read_at(at, block)) {
+        at += static_cast<int64_t>(size);
         out.write(std::string_view(block).substr(0, size));
       }
     } catch (const Error& error) {

@@ -78,8 +78,16 @@ class Encoder {
   virtual Piece encode(std::span<const Rows> runs) const = 0;
   // Takes the index of each piece in the file.
   virtual std::string tail(std::span<const std::any> /*indexes*/) const { return {}; }
-  // If pieces can follow an existing file's bytes, what must come between.
-  virtual std::optional<std::string> joint(const InputFile& /*existing*/) const { return std::nullopt; }
+  // What comes between two pieces.
+  virtual std::string between() const { return {}; }
+
+  struct Joint {
+    int64_t kept = 0;  // Of the existing file's bytes.
+    std::string text;
+    bool has_rows = false;
+  };
+  // How pieces can follow an existing file's bytes, if they can.
+  virtual std::optional<Joint> joint(const InputFile& /*existing*/) const { return std::nullopt; }
 };
 
 // A format with, for text, the compression that its name ends in.
@@ -96,7 +104,7 @@ struct Format {
 
 struct FormatChoice {
   const Format* format = nullptr;
-  std::string compression;  // Empty, "gz" or "zst".
+  std::string compression;  // Empty, "gz", "zst" or "bz2".
 
   std::string extension() const { return "." + format->name + (compression.empty() ? "" : "." + compression); }
 };

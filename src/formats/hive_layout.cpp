@@ -34,6 +34,11 @@ bool is_hidden(std::string_view relative_path) {
   });
 }
 
+bool could_be_metadata(std::string_view path) {
+  const std::string name = ascii_lower(path);
+  return name.ends_with(".json") || name.ends_with(".xml");
+}
+
 bool is_data_file(std::string_view relative_path) {
   if (is_hidden(relative_path)) return false;
   const std::string name = ascii_lower(relative_path.substr(relative_path.rfind('/') + 1));
@@ -43,8 +48,7 @@ bool is_data_file(std::string_view relative_path) {
   if (name.ends_with(".txt")) return false;
   const std::string plain = replace_all(replace_all(name, ".gz", ""), ".zst", "");
   const auto has = [&](const char* extension) { return plain.ends_with(extension); };
-  return format_of_path(name).format != nullptr ||
-         std::ranges::any_of(std::array{".json", ".jsonl", ".ndjson", ".orc", ".avro", ".xml", ".xlsx"}, has);
+  return format_of_path(name).format != nullptr || std::ranges::any_of(std::array{".orc", ".avro", ".xlsx"}, has);
 }
 
 }  // namespace tablepub::hive

@@ -25,4 +25,7 @@ bool is_hidden(std::string_view relative_path);
 // Whether readers would take the file for part of the table, whatever tablepub can read.
 bool is_data_file(std::string_view relative_path);
 
+// Beside files of other formats, JSON and XML are manifests and schemas rather than rows.
+bool could_be_metadata(std::string_view path);
+
 }  // namespace tablepub::hive

@@ -48,9 +48,17 @@ class Planner {
         add(as_new(input_[i]), i, held);
         if (held) plan_.columns.back().type = arrow::utf8();
       }
+    } else if (input_.empty()) {
+      // JSON and XML without records have no keys either.
+      for (const Column& held : state_.columns) {
+        if (!held.generated) add(held, std::nullopt, true);
+        if (!held.generated && !held.type) plan_.columns.back().type = arrow::utf8();
+      }
     } else {
       match_columns();
     }
+    if (plan_.columns.empty() && input_.empty())
+      fail("the input has no records, and so no columns to give {}.", target_);
     if (plan_.columns.empty()) fail("the input has no column in common with {}.\n{}", target_, side_by_side());
     if (const size_t count =
             std::max(plan_.columns.size(), plan_.defines_columns ? 0 : state_.columns.size() + plan_.added.size());

@@ -103,14 +103,18 @@ class Finder {
     const std::string archived = archive.empty() ? "" : (fs::weakly_canonical(fs::absolute(archive)) / "").string();
     std::vector<std::string> others;
     bool any = false;
-    for (const Entry& entry : drive.list(folder)) {
+    const auto entries = drive.list(folder);
+    const bool has_plain_data = std::ranges::any_of(entries, [&](const Entry& entry) {
+      return hive::is_data_file(entry.path.substr(folder.size())) && !hive::could_be_metadata(entry.path);
+    });
+    for (const Entry& entry : entries) {
       const std::string relative = entry.path.substr(folder.size());
       if (relative.starts_with('_') && !relative.contains('/') && hive::is_data_file(relative.substr(1)))
         others.push_back(entry.path);
       if (hive::is_hidden(relative) ||
           (!archive.empty() && fs::weakly_canonical(fs::absolute(entry.path)).string().starts_with(archived)))
         continue;
-      if (hive::is_data_file(relative)) {
+      if (hive::is_data_file(relative) && (!has_plain_data || !hive::could_be_metadata(relative))) {
         any |= add(drive, entry);
       } else {
         others.push_back(entry.path);

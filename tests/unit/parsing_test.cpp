@@ -40,22 +40,23 @@ std::string time_like(Random& random) {
   return damaged(text, random);
 }
 
-// A literal cell takes no fast path, so for a target's type it is the slow twin of a bare one.
+// A cell that starts with a space takes no fast path, so it is the slow twin of one without.
 void expect_both_paths_agree(const Type& type, char mark, const std::vector<std::string>& texts,
                              DayOrder order = DayOrder::kUnknown) {
   const ReadOptions options;
   const CellRules rules{.type = type, .reading = {.mark = mark, .order = order}, .options = &options};
   Bytes bytes;
-  bytes.append(join(texts, "7"));
+  bytes.append(" " + join(texts, "7 "));
   std::array<ColumnData, 2> results;
-  for (const Quoting quoting : {Quoting::kBare, Quoting::kLiteral}) {
+  for (const size_t spaces : {0, 1}) {
     std::vector<Cell> cells;
     for (const char* at = bytes.data(); const std::string& text : texts) {
-      cells.push_back({std::exchange(at, at + text.size() + 1), static_cast<uint32_t>(text.size()), quoting});
+      cells.push_back(
+          {std::exchange(at, at + text.size() + 2) + 1 - spaces, static_cast<uint32_t>(text.size() + spaces)});
     }
     const auto parser = ColumnParser::make(rules, std::ssize(cells));
     parser->add(cells);
-    results[quoting == Quoting::kBare ? 0 : 1] = parser->finish();
+    results[spaces] = parser->finish();
   }
   for (int64_t row = 0; row < std::ssize(texts); ++row) {
     ASSERT_EQ(value_text(*results[0], row), value_text(*results[1], row)) << type_name(type) << " from " << texts[row];

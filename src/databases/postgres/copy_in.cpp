@@ -39,7 +39,8 @@ void CopyIn::send(std::string_view bytes, int64_t rows, Origins origins) {
   batches_.emplace_back(std::exchange(rows_sent_, rows_sent_ + rows), std::move(origins));
   if (starts && binary_) put("PGCOPY\n\xFF\r\n\0\0\0\0\0\0\0\0\0"sv);
   put(bytes);
-  if ((bytes_sent_ += bytes.size()) >= kBytesInStatement) finish();
+  bytes_sent_ += bytes.size();
+  if (bytes_sent_ >= kBytesInStatement) finish();
 }
 
 int64_t CopyIn::finish() {

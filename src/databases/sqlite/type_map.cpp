@@ -1,6 +1,7 @@
 #include "databases/sqlite/type_map.h"
 
 #include <arrow/type_traits.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

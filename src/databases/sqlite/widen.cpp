@@ -54,7 +54,7 @@ std::string with_type(std::string sql, size_t position, const Column& old, const
 // The old value as the new column must hold it. Fails if one would change.
 std::string carried_value(const Connection& connection, const std::string& table, const Column& old,
                           const std::string& declared) {
-  const std::string name = quote(old.name);
+  std::string name = quote(old.name);
   if (old.type->id() == arrow::Type::BOOL)
     return fmt::format("CASE {0} WHEN 1 THEN 'true' WHEN 0 THEN 'false' ELSE {0} END", name);
   if (declared != "REAL" && converts_text(declared)) return name;

@@ -20,7 +20,8 @@ constexpr size_t kLongestBlankRun = 1 << 21;
 bool is_blank_row(std::string_view row, const Dialect& dialect) {
   for (size_t i = 0; i < row.size(); ++i) {
     if (dialect.quotes_everything && row[i] == dialect.quote && i + 1 < row.size() && row[i + 1] == dialect.quote) {
-      if (++i + 1 < row.size() && row[i + 1] == dialect.quote) return false;
+      ++i;
+      if (i + 1 < row.size() && row[i + 1] == dialect.quote) return false;
     } else if ((row[i] != dialect.delimiter || row[i] == 0) && row[i] != ' ' && row[i] != '\t') {
       return false;
     }

@@ -1,12 +1,11 @@
 #include "formats/csv/csv_encoder.h"
 
-#include <arrow/util/compression.h>
-
 #include <algorithm>
 
 #include "core/text.h"
 #include "formats/csv/column_quoter.h"
-#include "formats/text/text_stream.h"
+#include "formats/text/encoding.h"
+#include "formats/text/text_packer.h"
 
 namespace tablepub {
 namespace {
@@ -62,15 +61,11 @@ class CsvEncoder : public Encoder {
     return {.bytes = pack(std::move(text)), .rows = count_rows(runs)};
   }
 
-  std::optional<std::string> joint(const InputFile& existing) const override {
-    TextStream stream(existing, options_.encoding);
-    std::string block(1 << 20, '\0');
-    char last = '\n';
-    while (const size_t size = stream.read(block.data(), block.size())) last = block[size - 1];
-    if (last == '\n' || last == '\r') return "";
+  std::optional<Joint> joint(const InputFile& existing) const override {
+    if (ends_its_line(existing, options_.encoding)) return Joint{existing.size};
     Bytes line_end;
     line_end.append(options_.crlf ? "\r\n" : "\n");
-    return pack(std::move(line_end))->ToString();
+    return Joint{existing.size, pack(std::move(line_end))->ToString()};
   }
 
  private:
@@ -116,7 +111,6 @@ class CsvEncoder : public Encoder {
     }
   }
 
-  // Each piece is a gzip member or zstd frame of its own, so pieces compress in parallel.
   std::shared_ptr<arrow::Buffer> pack(Bytes text) const {
     if (options_.encoding != "UTF-8") {
       Bytes encoded;
@@ -126,13 +120,7 @@ class CsvEncoder : public Encoder {
       }
       text = std::move(encoded);
     }
-    const auto plain = text.release();
-    if (compression_.empty()) return plain;
-    const auto codec = unwrap(
-        arrow::util::Codec::Create(compression_ == "gz" ? arrow::Compression::GZIP : arrow::Compression::ZSTD, 3));
-    const auto packed = allocate(codec->MaxCompressedLen(plain->size(), plain->data()));
-    return arrow::SliceBuffer(
-        packed, 0, unwrap(codec->Compress(plain->size(), plain->data(), packed->size(), packed->mutable_data())));
+    return pack_text(std::move(text), compression_);
   }
 
   std::vector<std::string> names_;

@@ -95,7 +95,7 @@ void split_blocks(std::string_view text, const Dialect& given, size_t max_rows, 
     any_quote |= block.quotes;
     const bool plain = size == 64 &&
                        (dialect.escape == 0 || (find_all(bytes, dialect.escape) == 0 && bytes[0] != '\n')) &&
-                       !(dialect.space_after_delimiter && bytes[63] == ' ');
+                       (!dialect.space_after_delimiter || bytes[63] != ' ');
     if (!plain || !mark_by_parity(block, state)) [[unlikely]] {
       Block slow = block;
       tracker.state = state;

@@ -44,7 +44,8 @@ int PageCompressor::choose(std::string_view values, Content content) {
 
 void PageCompressor::compress(std::string_view page, Content content, size_t values_at, Bytes& out) {
   const std::string_view values = page.substr(values_at);
-  if (content != Content::kOther && (bytes_until_trial_ -= std::ssize(values)) < 0 && values.size() >= kSmallestTrial) {
+  const int64_t until_trial = bytes_until_trial_ -= std::ssize(values);
+  if (content != Content::kOther && until_trial < 0 && values.size() >= kSmallestTrial) {
     bytes_until_trial_ = kBytesBetweenTrials;
     anchor_ = choose(values, content);
   }

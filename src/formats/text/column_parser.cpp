@@ -52,13 +52,15 @@ class ValueParser : public NullableParser {
     const Fast fast = fast_;
     // A NULL word may look like a value: -999, 1900-01-01.
     const bool words_first = rules_.options->null_words.has_value();
+    // A date in quotes is still a date.
+    const bool quotes_matter = !arrow::is_temporal(rules_.type->id());
     const auto read = [&](size_t i) {
       const Cell& cell = cells[i];
       if (cell.size == 0) {
         out[i] = {};
         set_null(next_row_ + i);
-      } else if (cell.quoting == Quoting::kLiteral || (words_first && is_given_null_word(cell, *rules_.options)) ||
-                 !fast(cell, out[i])) [[unlikely]] {
+      } else if ((cell.quoting == Quoting::kLiteral && quotes_matter) ||
+                 (words_first && is_given_null_word(cell, *rules_.options)) || !fast(cell, out[i])) [[unlikely]] {
         out[i] = read_slowly(cell, next_row_ + i);
       }
     };

@@ -18,11 +18,13 @@ using Id = arrow::Type;
 
 // The texts that will be one child column, each with the row that it belongs to.
 struct Child {
-  void add(const std::optional<std::string>& text, int64_t row) {
+  void add(const Member& member, int64_t row) {
     rows.push_back(row);
-    text ? texts.add(*text) : texts.add_null();
+    are_strings.push_back(member.is_string);
+    member.text ? texts.add(*member.text) : texts.add_null();
   }
 
+  std::vector<bool> are_strings;
   TextBuilder texts;
   std::vector<int64_t> rows;
 };
@@ -44,7 +46,7 @@ class NestedParser : public ColumnParser {
       if (!why.empty()) refuse(cells, row, why);
       if (null || !why.empty()) nulls.push_back(row);
       for (Child& child : children) {
-        if (type_.id() == Id::STRUCT && std::ssize(child.rows) == row) child.add(std::nullopt, row);
+        if (type_.id() == Id::STRUCT && std::ssize(child.rows) == row) child.add({}, row);
       }
       offsets.push_back(children.empty() ? 0 : static_cast<int32_t>(children[0].rows.size()));
     }
@@ -71,13 +73,13 @@ class NestedParser : public ColumnParser {
     if (!members)
       return type_.id() == Id::LIST ? "it is not a list such as [1,2] or {1,2}." : "it is not a JSON object.";
     for (const Member& member : *members) {
-      if (type_.id() == Id::MAP) children[0].add(member.key, row);
+      if (type_.id() == Id::MAP) children[0].add({.text = member.key}, row);
       const int field = type_.id() == Id::STRUCT
                             ? static_cast<const arrow::StructType&>(type_).GetFieldIndex(member.key)
                             : static_cast<int>(children.size()) - 1;
       if (field < 0) return "one of its keys is not a field of that type.";
       if (type_.id() == Id::STRUCT && std::ssize(children[field].rows) > row) return "it has a key twice.";
-      children[field].add(member.text, row);
+      children[field].add(member, row);
     }
     return "";
   }
@@ -86,13 +88,18 @@ class NestedParser : public ColumnParser {
     const ReadOptions plain{.zone = rules_.options->zone};
     const CellRules rules{.column = rules_.column,
                           .type = type,
-                          .choice = rules_.choice == Choice::kSource ? Choice::kDeclared : rules_.choice,
-                          .reading = {.mark = '.'},
+                          .choice = rules_.choice,
+                          .settled = rules_.settled,
+                          .reading = {.mark = '.', .codes_are_numbers = true},
                           .options = &plain};
     const ColumnData texts = child.texts.finish();
     const auto parser = ColumnParser::make(rules, texts->length);
     ColumnFormatter formatter;
-    if (texts->length > 0) parser->add(formatter.format_stored(*texts, 0, texts->length));
+    const auto members = formatter.format_stored(*texts, 0, texts->length);
+    for (size_t i = 0; i < members.size(); ++i) {
+      if (child.are_strings[i]) members[i].quoting = Quoting::kLiteral;
+    }
+    if (!members.empty()) parser->add(members);
     for (const Misfit& misfit : parser->misfits)
       refuse(cells, child.rows[misfit.row], fmt::format("of one of its members, {}", misfit.why));
     return parser->finish();

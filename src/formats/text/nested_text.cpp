@@ -60,7 +60,8 @@ std::optional<std::vector<Member>> split_postgres_array(std::string_view text) {
     if (piece.size() > 1 && piece.starts_with('"') && piece.ends_with('"')) piece = piece.substr(1, piece.size() - 2);
     std::string& value = member.text.emplace();
     for (size_t i = 0; i < piece.size(); ++i) {
-      if (piece[i] == '"' || (piece[i] == '\\' && ++i == piece.size())) return std::nullopt;
+      if (piece[i] == '"' || piece.substr(i) == "\\") return std::nullopt;
+      i += piece[i] == '\\' ? 1 : 0;
       value += piece[i];
     }
   }
@@ -77,7 +78,8 @@ std::optional<std::vector<Member>> split_list(std::string_view text) {
   const auto pieces = text.starts_with('[') && is_json(text) ? cut(text, "[]{}", ",") : std::nullopt;
   if (!pieces) return std::nullopt;
   std::vector<Member> members;
-  for (const std::string_view piece : *pieces) members.push_back({.text = json_value(piece)});
+  for (const std::string_view piece : *pieces)
+    members.push_back({.text = json_value(piece), .is_string = piece.starts_with('"')});
   return members;
 }
 
@@ -87,7 +89,8 @@ std::optional<std::vector<Member>> split_object(std::string_view json) {
   if (!pieces) return std::nullopt;
   std::vector<Member> members;
   for (size_t i = 0; i < pieces->size(); i += 2)
-    members.push_back({json_value((*pieces)[i]).value_or(""), json_value((*pieces)[i + 1])});
+    members.push_back(
+        {json_value((*pieces)[i]).value_or(""), json_value((*pieces)[i + 1]), (*pieces)[i + 1].starts_with('"')});
   return members;
 }
 

@@ -11,6 +11,7 @@ namespace tablepub {
 struct Member {
   std::string key;
   std::optional<std::string> text;  // A string's characters; any other value as it is written.
+  bool is_string = false;           // In JSON.
 };
 
 // The members of a JSON array, or of a PostgreSQL array such as {1,NULL,"a b"}. Nothing if the text is neither.

@@ -18,6 +18,12 @@ std::shared_ptr<arrow::io::InputStream> decompressed(const std::shared_ptr<arrow
   const std::string magic = unwrap(file->Read(4), name)->ToString();
   check(file->Seek(0), name);
   if (magic.starts_with("\x1F\x8B")) return open_gzip(file);
+  if (magic.starts_with("BZh") && unwrap(file->ReadAt(4, 6), name)->ToString() == "1AY&SY") {
+    static const auto kBzip2 = unwrap(arrow::util::Codec::Create(arrow::Compression::BZ2));
+    check(file->Seek(0), name);
+    return unwrap(arrow::io::CompressedInputStream::Make(kBzip2.get(), file), name);
+  }
+  check(file->Seek(0), name);
   // pzstd starts with a skippable frame.
   if (magic != "\x28\xB5\x2F\xFD" && magic != "\x50\x2A\x4D\x18") return file;
   static const auto kZstd = unwrap(arrow::util::Codec::Create(arrow::Compression::ZSTD));

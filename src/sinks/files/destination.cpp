@@ -24,7 +24,8 @@ FormatChoice choose_format(const Destination& destination) {
   if (FormatChoice choice = format_of_path(output.to); choice.format != nullptr) return choice;
   if (destination.is_stream) return format_named("csv", "");
   wrong_usage(
-      "cannot tell what {} should hold. End it in .csv, .tsv, .parquet or .db, or in / for a folder, or pass --format.",
+      "cannot tell what {} should hold. End it in .csv, .parquet, .json, .xml or .db, or in / for a folder, or pass "
+      "--format.",
       output.to);
 }
 
@@ -58,7 +59,7 @@ Destination::Destination(const Location& location, Context& job_context)
   if (is_single_file() && output.mode == Mode::kOverwritePartitions)
     wrong_usage("one file has no partitions to overwrite. Use a folder or a template.");
   if (!format.format->is_text && (write.delimiter != 0 || write.decimal != 0 || !write.encoding.empty()) &&
-      !(path.is_folder && write.format.empty() && output.mode != Mode::kCreate)) {
+      (!path.is_folder || !write.format.empty() || output.mode == Mode::kCreate)) {
     wrong_usage("--out-delimiter, --out-decimal and --out-encoding are for CSV, but the output is {}. See --format.",
                 format.format->name);
   }

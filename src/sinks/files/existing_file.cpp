@@ -44,8 +44,7 @@ Columns ExistingFile::columns() const {
 
 WriteOptions ExistingFile::style() const {
   if (!survey_.style)
-    fail("cannot add to {}: it is quoted or spaced in a way that tablepub does not write. Use --mode replace.",
-         file_.name);
+    fail("cannot add to {}: it is laid out in a way that tablepub does not write. Use --mode replace.", file_.name);
   return *survey_.style;
 }
 
@@ -63,7 +62,7 @@ void ExistingFile::check_matches(const Columns& wanted) const {
   const auto same = [](const Column& a, const Column& b) {
     return folded(a.name) == folded(b.name) && (a.type_is_loose || a.type->Equals(b.type));
   };
-  if (std::ranges::equal(columns(), wanted, same)) return;
+  if (survey_.fields.empty() || std::ranges::equal(columns(), wanted, same)) return;
   fail(
       "cannot add to {}: its columns ({}) are not those being written ({}), or differ in type. Publish it and the new "
       "rows together, with --mode replace.",

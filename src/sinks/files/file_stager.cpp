@@ -89,7 +89,7 @@ class FileStager : public Stager {
       if (style.encoding == "UTF-8" && encoding_name(destination_.write.encoding) == "UTF-8-SIG")
         style.encoding = "UTF-8-SIG";
       if (destination_.format.format->make_encoder(columns_, style, destination_.format)->head() != encoder_->head()) {
-        fail("cannot add to {}: its separator, quoting or encoding is not that of the other files.", path);
+        fail("cannot add to {}: its layout, quoting or encoding is not that of the other files.", path);
       }
       old.carry_over(columns_, *encoder_, file);
     }

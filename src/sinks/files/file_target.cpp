@@ -91,7 +91,8 @@ class FileTarget : public Target {
     std::erase_if(files, [&](const Entry& file) { return !Destination::is_in_table(file.path, path.root); });
     std::ranges::stable_sort(files, {}, [](const Entry& file) {
       const bool own = Destination::is_own_part(file.path);
-      return std::tuple(file.size > 0, own, own ? file.path.substr(file.path.rfind('/') + 1) : "", file.modified);
+      return std::tuple(file.size > 0, own, !hive::could_be_metadata(file.path),
+                        own ? file.path.substr(file.path.rfind('/') + 1) : "", file.modified);
     });
     return files;
   }

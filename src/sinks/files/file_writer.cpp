@@ -19,17 +19,21 @@ void OpenFile::write(std::string_view bytes, bool flush) {
   if (!bytes.empty()) workspace_.append(file_.staged, bytes);
 }
 
-void OpenFile::start_with(const InputFile& existing, std::string_view joint) {
+void OpenFile::start_with(const InputFile& existing, const Encoder::Joint& joint) {
+  constexpr int64_t kBlock = 4 << 20;
   unwritten_.clear();
   file_.bytes = 0;
   const auto stream = existing.open();
-  for (std::shared_ptr<arrow::Buffer> block; (block = unwrap(stream->Read(4 << 20), existing.name))->size() > 0;) {
+  for (int64_t at = 0; at < joint.kept; at += kBlock) {
+    const auto block = unwrap(stream->Read(std::min(kBlock, joint.kept - at)), existing.name);
     write(std::string_view(*block), false);
   }
-  write(joint, false);
+  write(joint.text, false);
+  has_rows_ = joint.has_rows;
 }
 
 void OpenFile::add(Piece piece, bool carried_over) {
+  if (piece.rows > 0 && std::exchange(has_rows_, true)) write(encoder_.between(), false);
   write(std::string_view(*piece.bytes), false);
   if (!carried_over) file_.rows += piece.rows;
   if (piece.index.has_value()) indexes_.push_back(std::move(piece.index));
@@ -39,7 +43,7 @@ int64_t OpenFile::size_with(const Piece& piece) {
   indexes_.push_back(piece.index);
   const auto tail = std::ssize(encoder_.tail(indexes_));
   indexes_.pop_back();
-  return file_.bytes + piece.bytes->size() + tail;
+  return file_.bytes + std::ssize(encoder_.between()) + piece.bytes->size() + tail;
 }
 
 StagedFile OpenFile::close() {

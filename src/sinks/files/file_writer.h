@@ -24,7 +24,7 @@ class OpenFile {
   OpenFile(Workspace& workspace, const Encoder& encoder, StagedFile file);
 
   // Starts the file with another's bytes instead of a head.
-  void start_with(const InputFile& existing, std::string_view joint);
+  void start_with(const InputFile& existing, const Encoder::Joint& joint);
   void add(Piece piece, bool carried_over = false);
   // Its size if it ended with this piece.
   int64_t size_with(const Piece& piece);
@@ -39,6 +39,7 @@ class OpenFile {
   StagedFile file_;
   std::string unwritten_;  // Small parts wait here, so that a small file takes one write.
   std::vector<std::any> indexes_;
+  bool has_rows_ = false;
 };
 
 // Turns each route's rows into one file or, where there are limits, several.

@@ -219,8 +219,10 @@ class TableTarget : public Target {
   // Returns whether the target will remember the job. If not, the ledger must know that it may commit from now on.
   bool mark(const std::string& pending) {
     if (context_.job().dry_run) return false;
-    if (!marked_ && !*(marked_ = marks_->write(pending))) set_open_commit(database_.transaction_id());
-    return marked_.value_or(false);
+    if (marked_) return *marked_;
+    marked_ = marks_->write(pending);
+    if (!*marked_) set_open_commit(database_.transaction_id());
+    return *marked_;
   }
 
   void set_open_commit(std::string transaction) {

@@ -25,7 +25,11 @@ bool is_number(std::string_view text) {
     while (at != text.end() && is_digit(*at)) ++at;
     return at - start;
   };
-  const auto take = [&](char a, char b) { return at != text.end() && (*at == a || *at == b) && (++at, true); };
+  const auto take = [&](char a, char b) {
+    const bool found = at != text.end() && (*at == a || *at == b);
+    at += found ? 1 : 0;
+    return found;
+  };
   const char first = *at;
   const auto whole = digits();
   if (whole == 0) return text == "NaN" || text == "Infinity" || text == "-Infinity";
@@ -65,10 +69,9 @@ class Cutter {
       escapes_ = text.contains('\\');
       last_ = text.data();
       add_members(document.get_object(), "", 1);
-      if (!document.at_end() &&
-          !(*document.current_location().value() == ',' &&
-            text.substr(document.current_location().value() - text.data()).find_first_not_of(", \t\r") ==
-                std::string_view::npos))
+      const std::string_view rest =
+          document.at_end() ? "" : text.substr(document.current_location().value() - text.data());
+      if (rest.find_first_not_of(", \t\r") != std::string_view::npos)
         throw Malformed{"more follows the record on its line."};
       return records_.end_record(position, text);
     } catch (const simdjson::simdjson_error& fault) {

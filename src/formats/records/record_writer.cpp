@@ -1,6 +1,7 @@
 #include "formats/records/record_writer.h"
 
 #include <arrow/type_traits.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -138,7 +138,7 @@ def test_only_the_last_trace_level_logs_values(place, trace, has_types, has_valu
 
 
 def test_a_password_in_a_url_goes_nowhere(place):
-    assert "hunter2" not in place.refusal("n\n1\n", "postgresql://me:hunter2@localhost/db", status=2)
+    assert "hunter2" not in place.refusal("n\n1\n", "oracle://me:hunter2@localhost/db", status=2)
     assert not place.home.exists()
 
 

@@ -83,6 +83,11 @@ def test_a_warning_is_an_error_with_a_line(db, either_path, column):
     assert db.sql("select * from t") == []
 
 
+def test_a_hidden_warning_is_an_error_too(db):
+    db.sql("create table t (v decimal(3,1) unsigned);")
+    assert "line 3" in db.load("v\n1\n-1\n", "append", "--pre-sql", "set max_error_count = 0", status=1)
+
+
 def test_values_that_only_mysql_has_need_a_decision(place, db):
     db.sql("create table t (d date, flag boolean, took time); insert into t values ('0000-00-00', 2, '100:00:00');")
     read = ["publish", db.to, "--from-table", "t", "--to", "-"]

@@ -43,7 +43,8 @@ const char* number_fault(std::string_view text, const Limits& limits) {
     return "it is not a plain number. See --type, --decimal and --null.";
   if (limits.finite && number->special != Number::Special::kNone)
     return "it is not finite. If it means NULL, say so with --null.";
-  if (number->scale() > limits.places) return "it would have to be rounded. Use a type with more decimal places.";
+  if (number->count > 0 && -number->exponent > limits.places)
+    return "it would have to be rounded. Use a type with more decimal places.";
   return number->whole_digits() > limits.whole_digits ? "it is out of range. Use a wider type." : nullptr;
 }
 

@@ -124,7 +124,9 @@ int64_t Connection::execute(std::string_view sql) {
   const bool writes =
       sql.starts_with("LOAD") || sql.starts_with("INSERT") || sql.starts_with("UPDATE") || sql.starts_with("ALTER");
   if (!writes || mysql_warning_count(handle()) == 0) return matched;
-  for (const Row& warning : query("SHOW WARNINGS")) {
+  const size_t count = mysql_warning_count(handle());
+  const auto warnings = query("SHOW WARNINGS");
+  for (const Row& warning : warnings) {
     const auto code = static_cast<unsigned>(std::stoul(warning[1]));
     if (code == ER_BINLOG_UNSAFE_STATEMENT || warning[2].contains("deprecated")) continue;
     try {
@@ -133,6 +135,7 @@ int64_t Connection::execute(std::string_view sql) {
       throw ConstraintError("the server warns of it", warning[2]);
     }
   }
+  if (warnings.size() < count) throw ConstraintError("the server warns of it, but its max_error_count hides why");
   return matched;
 }
 

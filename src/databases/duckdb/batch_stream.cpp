@@ -10,9 +10,7 @@ namespace tablepub::duckdb {
 BatchStream::BatchStream(const std::vector<Type>& types)
     : stream_{.get_schema =
                   [](ArrowArrayStream* self, ArrowSchema* out) {
-                    return arrow::ExportSchema(*static_cast<BatchStream*>(self->private_data)->schema_, out).ok()
-                               ? 0
-                               : EINVAL;
+                    return static_cast<BatchStream*>(self->private_data)->lend_schema(out);
                   },
               .get_next = [](ArrowArrayStream* self,
                              ArrowArray* out) { return static_cast<BatchStream*>(self->private_data)->next(out); },
@@ -22,6 +20,19 @@ BatchStream::BatchStream(const std::vector<Type>& types)
   arrow::FieldVector fields;
   for (const Type& type : types) fields.push_back(arrow::field(std::to_string(fields.size()), type));
   schema_ = arrow::schema(fields);
+}
+
+BatchStream::~BatchStream() {
+  for (ArrowSchema& schema : lent_) schema.release(&schema);
+}
+
+// duckdb_arrow_scan never releases the schema that it asks for, so all are kept here.
+int BatchStream::lend_schema(ArrowSchema* out) {
+  if (!arrow::ExportSchema(*schema_, out).ok()) return EINVAL;
+  const std::scoped_lock lock(mutex_);
+  lent_.push_back(*out);
+  out->release = [](ArrowSchema* copy) { copy->release = nullptr; };
+  return 0;
 }
 
 bool BatchStream::push(Rows rows) {

@@ -17,6 +17,8 @@ class BatchStream {
   BatchStream(const BatchStream&) = delete;
   BatchStream& operator=(const BatchStream&) = delete;
 
+  ~BatchStream();
+
   ArrowArrayStream* get() { return &stream_; }
   // Waits for room. Returns false if the stream has ended.
   bool push(Rows rows);
@@ -24,6 +26,7 @@ class BatchStream {
   void end(bool whole);
 
  private:
+  int lend_schema(ArrowSchema* out);
   int next(ArrowArray* out);
 
   std::shared_ptr<arrow::Schema> schema_;
@@ -31,6 +34,7 @@ class BatchStream {
   std::mutex mutex_;
   std::condition_variable changed_;
   std::deque<Rows> waiting_;
+  std::deque<ArrowSchema> lent_;
   bool ended_ = false;
   bool whole_ = true;
 };

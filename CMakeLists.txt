@@ -12,11 +12,16 @@ add_compile_options(-Wall -Wextra -Wshadow=local -Wno-missing-field-initializers
 # With RPATH rather than RUNPATH, the libraries that are loaded later are found too.
 add_link_options(-Wl,--as-needed -Wl,--disable-new-dtags)
 
-foreach(package Arrow Parquet CLI11 EXPAT FastFloat fmt GTest hwy nlohmann_json PkgConfig simdjson simdutf SQLite3 Threads utf8proc)
+foreach(package Arrow Parquet CLI11 EXPAT FastFloat fmt GTest hwy LibLZMA nlohmann_json PkgConfig pugixml simdjson simdutf
+        Snappy SQLite3 Threads utf8proc ZLIB)
   find_package(${package} REQUIRED)
 endforeach()
 pkg_check_modules(postgres REQUIRED IMPORTED_TARGET libpq)
 pkg_check_modules(mysql REQUIRED IMPORTED_TARGET libmariadb)
+find_package(protobuf CONFIG REQUIRED)
+pkg_check_modules(zip REQUIRED IMPORTED_TARGET libzip)
+find_library(ORC_LIBRARY orc REQUIRED)
+find_file(ZONEINFO zoneinfo PATH_SUFFIXES ../share REQUIRED)
 find_library(ICONV_LIBRARY iconv REQUIRED)
 find_library(ISAL_LIBRARY isal REQUIRED)
 
@@ -40,8 +45,9 @@ endfunction()
 
 add_layer(core USES utf8proc::utf8proc)
 add_layer(drives ON core)
-add_layer(formats ON core USES Parquet::parquet_shared hwy::hwy simdutf::simdutf FastFloat::fast_float ${ICONV_LIBRARY}
-          ${ISAL_LIBRARY} simdjson::simdjson EXPAT::EXPAT)
+add_layer(formats ON drives USES Parquet::parquet_shared hwy::hwy simdutf::simdutf FastFloat::fast_float ${ICONV_LIBRARY}
+          ${ISAL_LIBRARY} simdjson::simdjson EXPAT::EXPAT ${ORC_LIBRARY} protobuf::libprotobuf pugixml::pugixml PkgConfig::zip
+          Snappy::snappy LibLZMA::LibLZMA ZLIB::ZLIB)
 add_layer(databases ON formats drives USES SQLite3::SQLite3 PkgConfig::postgres PkgConfig::mysql ${CMAKE_DL_LIBS})
 add_layer(state ON databases)
 add_layer(sources ON formats drives databases)
@@ -52,11 +58,24 @@ set_property(SOURCE src/cli/command_line.cpp PROPERTY COMPILE_DEFINITIONS TABLEP
 
 add_executable(tablepub src/cli/main.cpp)
 target_link_libraries(tablepub PRIVATE cli)
+target_compile_definitions(tablepub PRIVATE TABLEPUB_ZONEINFO="${ZONEINFO}")
 
 file(GLOB unit_sources CONFIGURE_DEPENDS tests/unit/*.cpp)
 add_executable(unit_tests ${unit_sources})
 target_link_libraries(unit_tests PRIVATE publish Parquet::parquet_shared hwy::hwy GTest::gtest_main)
 target_precompile_headers(unit_tests REUSE_FROM common)
+
+# Only the fuzz preset can link these. Elsewhere they are there for the linter.
+file(GLOB fuzz_sources CONFIGURE_DEPENDS tests/fuzz/*.cpp)
+add_custom_target(fuzzers)
+foreach(source ${fuzz_sources})
+  cmake_path(GET source STEM name)
+  add_executable(fuzz_${name} EXCLUDE_FROM_ALL ${source})
+  target_link_libraries(fuzz_${name} PRIVATE formats)
+  target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
+  add_dependencies(fuzzers fuzz_${name})
+endforeach()
+target_link_libraries(fuzz_templates PRIVATE sinks)
 
 add_library(fault_injector MODULE tests/fault_injector.cpp)
 target_link_libraries(fault_injector PRIVATE ${CMAKE_DL_LIBS})

@@ -23,6 +23,17 @@ dependencies:
   - libduckdb=1.5
   - simdjson=4
   - expat=2
+  - pugixml=1
+  - libzip=1
+  - orc=2
+  - libprotobuf
+  - zlib=1
+  - liblzma-devel=5
+  - libcurl=8
+  - libssh2=1.11
+  - openssl=3
+  - aws-sdk-cpp=1.11
+  - azure-identity-cpp=1
   - libutf8proc=2.11
   - cli11=2.7
   - fmt=12

@@ -1,13 +1,12 @@
 """Work with files and embedded databases: one job, as tablepub and as each peer would be asked to do it."""
 
 import subprocess
-import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from bench.inputs import DUCKDB, check_rows, duckdb
+from bench.inputs import DUCKDB, check_rows, duckdb, python
 from bench.race import Commands, Race
 
 
@@ -21,11 +20,11 @@ class Workload:
 
 
 def polars(code: str) -> list[str]:
-    return [sys.executable, "-c", f"import polars as pl; {code}"]
+    return python(code, "", "")
 
 
-def pyarrow(code: str) -> list[str]:
-    return [sys.executable, "-c", f"from pyarrow import csv, dataset, parquet; {code}"]
+def in_python(**peers: str) -> Callable[[Path, str], Commands]:
+    return lambda source, out: {name: python(code, source, out) for name, code in peers.items()}
 
 
 def to_parquet(source: Path, out: str) -> Commands:
@@ -33,7 +32,7 @@ def to_parquet(source: Path, out: str) -> Commands:
     return {
         "duckdb": [*DUCKDB, f"copy (from '{source}') to '{out}'"],
         "polars": polars(f"pl.scan_csv('{source}', try_parse_dates=True).sink_parquet('{out}', compression='snappy')"),
-        "pyarrow": pyarrow(f"parquet.write_table(csv.read_csv('{source}', parse_options={lines}), '{out}')"),
+        "pyarrow": python(f"parquet.write_table(csv.read_csv(source, parse_options={lines}), out)", source, out),
     }
 
 
@@ -74,6 +73,14 @@ def to_folders(key: str) -> Callable[[Path, str], Commands]:
     return peers
 
 
+def to_packed_csv(source: Path, out: str) -> Commands:
+    codec = "gzip" if out.endswith(".gz") else "zstd"
+    return {
+        "duckdb": [*DUCKDB, f"copy (from '{source}') to '{out}'"],
+        "polars": polars(f"pl.scan_parquet('{source}').sink_csv('{out}', compression='{codec}')"),
+    }
+
+
 def to_csv(source: Path, out: str) -> Commands:
     return {
         "duckdb": [*DUCKDB, f"copy (from '{source}') to '{out}'"],
@@ -105,6 +112,16 @@ def to_duckdb(source: Path, out: str) -> Commands:
     return {"duckdb": [*DUCKDB, f"attach '{out}' as o; create table o.trips as from '{source}'"]}
 
 
+SNAPPY = "compression='snappy'"
+FROM_ORC = in_python(pyarrow="parquet.write_table(orc.read_table(source), out)")
+TO_ORC = in_python(pyarrow=f"orc.write_table(parquet.read_table(source), out, {SNAPPY})")
+FROM_AVRO = in_python(polars=f"pl.read_avro(source).write_parquet(out, {SNAPPY})")
+TO_AVRO = in_python(polars=f"pl.read_parquet(source).write_avro(out, {SNAPPY})")
+FROM_XLSX = in_python(calamine=f"pl.read_excel(source).write_parquet(out, {SNAPPY})")
+TO_XLSX = in_python(xlsxwriter="convert.write_xlsx(source, out)")
+FROM_XML = in_python(lxml="convert.read_xml(source, out)")
+TO_XML = in_python(lxml="convert.write_xml(source, out)")
+
 WORKLOADS = {
     "csv-parquet": Workload("trips.csv", "out.parquet", to_parquet),
     "wide": Workload("meters.csv", "out.parquet", to_parquet),
@@ -117,12 +134,30 @@ WORKLOADS = {
     "jsonl-parquet": Workload("trips.jsonl", "out.parquet", from_json, truth="trips.csv"),
     "json-parquet": Workload("trips.json", "out.parquet", from_json, truth="trips.csv"),
     "parquet-jsonl": Workload("trips.parquet", "out.jsonl", to_json),
+    "orc-parquet": Workload("trips.orc", "out.parquet", FROM_ORC, truth="trips.csv"),
+    "parquet-orc": Workload("trips.parquet", "out.orc", TO_ORC),
+    "avro-parquet": Workload("trips.avro", "out.parquet", FROM_AVRO, truth="trips.csv"),
+    "parquet-avro": Workload("trips.parquet", "out.avro", TO_AVRO, ("--compression", "snappy")),
+    "xlsx-parquet": Workload("fewer.xlsx", "out.parquet", FROM_XLSX, truth="fewer.parquet"),
+    "parquet-xlsx": Workload("fewer.parquet", "out.xlsx", TO_XLSX),
+    "xml-parquet": Workload("fewer.xml", "out.parquet", FROM_XML, truth="fewer.parquet"),
+    "parquet-xml": Workload("fewer.parquet", "out.xml", TO_XML, ("--xml-row", "row")),
+    "parquet-gzip": Workload("trips.parquet", "out.csv.gz", to_packed_csv),
+    "parquet-zstd": Workload("trips.parquet", "out.csv.zst", to_packed_csv),
     "quoted": Workload("quoted.csv", "out.parquet", to_parquet, truth="trips.csv"),
     "european": Workload("european.csv", "out.parquet", european, truth="trips.csv"),
     "gzip": Workload("trips.csv.gz", "out.parquet", to_parquet),
     "sparse": Workload("sparse.csv", "out.parquet", to_parquet),
     "long-doubles": Workload("doubles.csv", "out.parquet", to_parquet),
     "late-type": Workload("late.csv", "out.parquet", whole_input),
+}
+
+
+READ_BACK = {
+    ".orc": "parquet.write_table(orc.read_table(source), out)",
+    ".avro": "pl.read_avro(source).write_parquet(out)",
+    ".xlsx": "pl.read_excel(source).write_parquet(out)",
+    ".xml": "convert.read_xml(source, out)",
 }
 
 
@@ -133,6 +168,9 @@ def check(written: Path, truth: Path) -> None:
             subprocess.run(["sqlite3", "-csv", "-header", written, "select * from trips"], stdout=file, check=True)
     elif written.suffix == ".duckdb":
         duckdb(f"attach '{written}' as o; copy o.trips to '{dump}'")
+    elif written.suffix in READ_BACK:
+        dump = dump.with_suffix(".parquet")
+        subprocess.run(python(READ_BACK[written.suffix], written, dump), check=True)
     check_rows(dump if dump.exists() else written, truth)
 
 

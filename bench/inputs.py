@@ -38,6 +38,7 @@ SHAPES = {
     "trips.jsonl": (TRIPS, "(format json)"),
     "trips.json": (TRIPS, "(format json, array)"),
     "trips.csv.gz": (TRIPS, ""),
+    "fewer.parquet": (TRIPS.replace("{rows}", "{rows} // 16"), ""),
     "quoted.csv": (TRIPS, "(force_quote *)"),
     "european.csv": (
         f"select * replace (replace(km::text, '.', ',') as km, replace(fare::text, '.', ',') as fare) from ({TRIPS})",
@@ -51,6 +52,24 @@ SHAPES = {
 }
 
 
+# Formats that DuckDB lacks: the input that each is made from, and the Python that does it.
+CONVERTED = {
+    "trips.orc": ("trips.parquet", "orc.write_table(parquet.read_table(source), out, compression='snappy')"),
+    "trips.avro": ("trips.parquet", "convert.write_avro(source, out)"),
+    "fewer.xlsx": ("fewer.parquet", "pl.read_parquet(source).write_excel(out)"),
+    "fewer.xml": ("fewer.parquet", "convert.write_xml(source, out)"),
+}
+
+
+def python(code: str, source: Path | str, out: Path | str) -> list[str]:
+    """Imports only what the code names, since that takes a good part of a second."""
+    imports = {"pl.": "import polars as pl", "convert.": "from bench import convert"}
+    imports |= {f"{name}.": f"from pyarrow import {name}" for name in ["csv", "orc", "parquet"]}
+    lines = [line for start, line in imports.items() if start in code]
+    root = f"import sys; sys.path.append('{Path(__file__).resolve().parent.parent}')"
+    return [sys.executable, "-c", "; ".join([root, *lines, f"source, out = '{source}', '{out}'", code])]
+
+
 def duckdb(sql: str) -> str:
     return subprocess.check_output([*DUCKDB, sql], text=True)
 
@@ -60,9 +79,13 @@ def make(name: str, data: Path, rows: int, seed: int) -> Path:
     path = data / f"{rows}-rows-seed-{seed}" / name
     if not path.exists():
         path.parent.mkdir(parents=True, exist_ok=True)
-        query, options = SHAPES[name]
         partial = path.with_name(f"partial-{name}")
-        duckdb(f"{MACROS} copy ({query}) to '{partial}' {options}".format(rows=rows, seed=seed))
+        if name in CONVERTED:
+            source, code = CONVERTED[name]
+            subprocess.run(python(code, make(source, data, rows, seed), partial), check=True)
+        else:
+            query, options = SHAPES[name]
+            duckdb(f"{MACROS} copy ({query}) to '{partial}' {options}".format(rows=rows, seed=seed))
         partial.rename(path)
     return path
 

@@ -67,6 +67,16 @@ class Place:
         notes = self.report(content, "out.parquet", "--mode", "replace", *args)["notes"]
         return self.columns("out.parquet"), " ".join(notes)
 
+    def read_file(self, name, content, *args):
+        """The columns that a file becomes, and the messages."""
+        done = self.run("publish", self.write(name, content), "--to", "out.parquet", "--mode", "replace", *args)
+        return self.columns("out.parquet"), done.stderr
+
+    def refuse_file(self, name, content, *args, status=1):
+        message = self.run("publish", self.write(name, content), "--to", "no.parquet", *args, status=status).stderr
+        assert not (self / "no.parquet").exists()
+        return message
+
     def columns(self, name):
         return pq.ParquetFile(self / name).read().to_pydict()
 

@@ -18,7 +18,15 @@ dependencies:
   - openpyxl=3
   - xlsxwriter=3
   - fastavro=1
+  - cramjam=2
+  - zstandard
   - fastexcel=0.18
+  - lxml=6
+  - boto3=1
+  - azure-storage-blob=12
+  - pyftpdlib=2
+  - pyopenssl
+  - asyncssh=2
   - ruff=0.16
   - mypy=2
   - clang-tools=22

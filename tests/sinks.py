@@ -1,6 +1,7 @@
 """Each kind of destination, for the tests that all must pass. Rows are (n, k), and k can partition them."""
 
 import csv
+import io
 import json
 import sqlite3
 from contextlib import closing
@@ -9,6 +10,8 @@ from itertools import count
 from xml.etree import ElementTree
 
 import duckdb
+import fastavro
+import openpyxl
 import psycopg
 import pyarrow.dataset as ds
 import pymysql
@@ -45,7 +48,16 @@ class Sink:
         if self.to.endswith(".xml"):
             rows = [{cell.get("name"): cell.text for cell in row} for row in ElementTree.parse(root).getroot()]
             return [{**row, "n": int(row["n"])} for row in rows]
-        return ds.dataset(root, partitioning="hive").to_table().to_pylist()
+        if self.to.endswith(".avro"):
+            return list(fastavro.reader(io.BytesIO(root.read_bytes())))
+        if self.to.endswith(".xlsx"):
+            names, *rows = openpyxl.load_workbook(root).active.values
+            return [dict(zip(names, row, strict=True)) for row in rows]
+        return (
+            ds.dataset(root, format="orc" if self.to.endswith(".orc") else "parquet", partitioning="hive")
+            .to_table()
+            .to_pylist()
+        )
 
     def rows(self, place):
         table = self.table(place)
@@ -158,6 +170,9 @@ FILES = {
     "json array": Sink("out.json", ("--json-array",)),
     "xml file": Sink("out.xml"),
     "parquet file": Sink("out.parquet"),
+    "orc file": Sink("out.orc"),
+    "avro file": Sink("out.avro"),
+    "xlsx file": Sink("out.xlsx"),
     "folder": Sink("out/"),
     "hive folder": Sink("out/", ("--partition-by", "k"), ()),
     "template": Sink("out/{{k}}.csv", (), ()),

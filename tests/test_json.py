@@ -20,12 +20,11 @@ MANY = PAST_THE_SAMPLE // 7
 
 
 def read(place, content, *options, name="in.json"):
-    done = place.run("publish", place.write(name, content), "--to", "out.parquet", "--mode", "replace", *options)
-    return place.columns("out.parquet"), done.stderr
+    return place.read_file(name, content, *options)
 
 
 def refusal(place, content, *options):
-    return place.run("publish", place.write("in.json", content), "--to", "no.parquet", *options, status=1).stderr
+    return place.refuse_file("in.json", content, *options)
 
 
 @pytest.mark.parametrize(
@@ -211,3 +210,37 @@ def test_a_manifest_beside_other_data_is_not_rows(place):
     place.write("lake/manifest.json", '{"files": 1}')
     done = place.run("publish", "lake/", "--to", "-")
     assert done.stdout == "n\n1\n" and "manifest.json" in done.stderr
+
+
+def test_a_record_reads_the_same_after_any_other(place):
+    """A record that is laid out as the one before takes a faster way."""
+    dice = random.Random(5)
+    parts = [
+        '"',
+        '"',
+        "\\",
+        "\\n",
+        "é",
+        "\t",
+        "0",
+        "12",
+        "-",
+        ".",
+        "e",
+        "E+",
+        "true",
+        "false",
+        "null",
+        ",",
+        "}",
+        " ",
+        "x",
+    ]
+    values = ["".join(dice.choices(parts, k=dice.randint(1, 4))) for _ in range(6000)]
+
+    def outcome(before):
+        lines = "".join(f'{before}\n{{"n":{n},"v":{value},"w":{value}}}\n' for n, value in enumerate(values))
+        return read(place, lines, "--max-rejects", "100%", "--type", "v=text", "--select", "n,v")[0]
+
+    slow = outcome('{"w":0,"v":0,"n":-1}')
+    assert outcome('{"n":-1,"v":0,"w":0}') == slow and 6300 < len(slow["n"]) < 9000

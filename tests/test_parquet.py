@@ -161,3 +161,35 @@ def test_damage_is_an_error_or_harmless_but_never_a_crash(place):
             damaged[dice.randrange(4, len(good) // 2)] = dice.choice([0, 1, 0x7F, 0xFF])
         done = place.run("publish", place.write("in.parquet", bytes(damaged)), "--to", "/dev/null", status=None)
         assert done.returncode == 0 or (done.returncode == 1 and "in.parquet" in done.stderr)
+
+
+@pytest.mark.parametrize("codec", ["none", "snappy", "gzip", "zstd", "lz4", "brotli"])
+def test_codecs(place, codec):
+    table = mixed_table(5000)
+    pq.write_table(table, place / "in.parquet", compression=codec)
+    place.run("publish", "in.parquet", "--to", "out.parquet", "--compression", codec.upper())
+    place.run("publish", "in.parquet", "--to", "out.parquet", "--mode", "append")
+    assert pl.read_parquet(place / "out.parquet").equals(pl.from_arrow(pa.concat_tables([table, table])))
+    theirs, ours = (pq.read_metadata(place / name).row_group(0).column(0) for name in ["in.parquet", "out.parquet"])
+    assert ours.compression == theirs.compression
+
+
+def test_legacy_lists(place):
+    table = pa.table({"v": pa.array([[["a"], None], [], None], pa.list_(pa.list_(pa.large_string())))})
+    pq.write_table(table, place / "in.parquet", use_compliant_nested_type=False, version="1.0", store_schema=False)
+    place.run("publish", "in.parquet", "--to", "out.parquet")
+    assert place.columns("out.parquet") == table.to_pydict()
+
+
+def test_row_group_rows(place):
+    def groups(*options):
+        notes = place.run("publish", "in.parquet", "--to", "out.parquet", "--mode", "replace", *options).stderr
+        metadata = pq.read_metadata(place / "out.parquet")
+        assert pq.read_table(place / "out.parquet") == table
+        return [metadata.row_group(i).num_rows for i in range(metadata.num_row_groups)], "--memory" in notes
+
+    table = pa.table({"n": range(600_000), "s": ["x" * 80] * 600_000})
+    pq.write_table(table, place / "in.parquet")
+    assert groups("--row-group-rows", 70_000) == ([70_000] * 8 + [40_000], False)
+    assert groups("--row-group-rows", 500_000) == ([500_000, 100_000], False)
+    assert groups("--row-group-rows", 500_000, "--memory", "128MB")[1]

@@ -12,12 +12,11 @@ XSI = 'xmlns:xsi="http://www.w3.org/2001/XMLSchema-instance"'
 
 
 def read(place, content, *options):
-    done = place.run("publish", place.write("in.xml", content), "--to", "out.parquet", "--mode", "replace", *options)
-    return place.columns("out.parquet"), done.stderr
+    return place.read_file("in.xml", content, *options)
 
 
 def refusal(place, content, *options):
-    return place.run("publish", place.write("in.xml", content), "--to", "no.parquet", *options, status=1).stderr
+    return place.refuse_file("in.xml", content, *options)
 
 
 @pytest.mark.parametrize(

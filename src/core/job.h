@@ -47,6 +47,8 @@ struct ReadOptions {
   std::string archive_to;
   std::vector<std::string> record_path;
   bool flatten = false;
+  std::string sheet;
+  std::string range;
   std::string query;
   std::string table;
 };
@@ -75,6 +77,8 @@ struct WriteOptions {
   bool json_array = false;
   std::string xml_root;
   std::string xml_row;
+  std::string compression;
+  std::string sheet;
   // Taken over from a file that is appended to.
   std::optional<bool> xml_columns;  // As <col name="id">, not as <id>.
   bool crlf = false;
@@ -110,6 +114,7 @@ struct Output {
   std::string run_date;
   int64_t max_rows_per_file = 0;
   int64_t max_file_size = 0;
+  int64_t row_group_rows = 0;
   WriteOptions write;
   std::vector<std::string> pre_sql;
   std::vector<std::string> post_sql;

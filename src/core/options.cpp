@@ -41,6 +41,15 @@ void set_record_path(Job& job, V value) {
   std::erase(job.read.record_path, "");
 }
 
+// Each format's own tools have their names for the same codecs.
+std::string codec_meant(V value) {
+  static const std::map<std::string, std::string> kOtherNames = {
+      {"uncompressed", "none"}, {"null", "none"},      {"gz", "gzip"},   {"deflate", "gzip"}, {"zlib", "gzip"},
+      {"zst", "zstd"},          {"zstandard", "zstd"}, {"bz2", "bzip2"}, {"lz4_raw", "lz4"},  {"lz4raw", "lz4"}};
+  const std::string name = ascii_lower(value.filled());
+  return kOtherNames.contains(name) ? kOtherNames.at(name) : name;
+}
+
 void set_max_rejects(Job& job, V value) {
   if (value.text.ends_with('%')) {
     job.rejects.max_percent = value.percent();
@@ -101,7 +110,8 @@ std::vector<Option> safety_options() {
 std::vector<Option> file_options() {
   return {
       {"format", "NAME",
-       "What to write: csv, tsv, parquet, json, xml, sqlite or duckdb. Text takes .gz, .zst or .bz2 after it. By "
+       "What to write: csv, tsv, json, xml, parquet, orc, avro, xlsx, sqlite or duckdb. Text takes .gz, .zst or .bz2 "
+       "after it. By "
        "default the extension decides.",
        [](Job& j, V v) { j.output.write.format = ascii_lower(v.filled()); }},
       {"partition-by", "COLUMNS...", "Partition by columns, or by NAME=UNIT(COLUMN) with year, month, day or hour.",
@@ -116,6 +126,13 @@ std::vector<Option> file_options() {
        [](Job& j, V v) { j.output.max_rows_per_file = v.count(1); }},
       {"max-file-size", "SIZE", "Start another part file before one passes this size, such as 128MB.",
        [](Job& j, V v) { j.output.max_file_size = v.bytes(1); }},
+      {"compression", "CODEC",
+       "none, snappy, gzip, zstd, lz4, brotli, bzip2 or xz, as far as the format has it. The default is snappy for "
+       "Parquet and ORC, gzip for Avro, and none for text.",
+       [](Job& j, V v) { j.output.write.compression = codec_meant(v); }},
+      {"row-group-rows", "N",
+       "The rows of each Parquet row group or ORC stripe. By default their size in memory decides.",
+       [](Job& j, V v) { j.output.row_group_rows = v.count(1); }},
       {"prune", "", "When replacing, also remove other data files in the folder, or a template's earlier files.",
        [](Job& j, V) { j.output.prune = true; }},
       {"out-delimiter", "CHAR", "The separator of CSV output.",
@@ -131,6 +148,8 @@ std::vector<Option> file_options() {
       {"xml-row", "NAME",
        "The element of each row of XML output, whose values then get elements named after their columns.",
        [](Job& j, V v) { j.output.write.xml_row = v.filled(); }},
+      {"out-sheet", "NAME", "The name of the sheet of Excel output. The default is Sheet1.",
+       [](Job& j, V v) { j.output.write.sheet = v.filled(); }},
       {"min-age", "TIME", "Skip input files changed more recently than this, such as 5m.",
        [](Job& j, V v) { j.read.min_age = v.duration(); }},
       {"archive-to", "FOLDER", "Move the input files here after the commit.",
@@ -148,7 +167,8 @@ std::vector<Option> query_options() {
 std::vector<Option> reading_options() {
   return {
       {"input-format", "NAME",
-       "What the sources hold: csv, tsv, parquet, json, xml, sqlite or duckdb. By default the extension decides.",
+       "What the sources hold: csv, tsv, json, xml, parquet, orc, avro, xlsx, sqlite or duckdb. By default the "
+       "extension decides.",
        [](Job& j, V v) { j.read.format = ascii_lower(v.filled()); }},
       {"encoding", "NAME",
        "The encoding of text without a byte-order mark, such as windows-1252. The default is UTF-8.",
@@ -173,6 +193,12 @@ std::vector<Option> reading_options() {
        set_record_path},
       {"flatten", "", "Make a column such as address.city of each member of a nested JSON object or XML element.",
        [](Job& j, V) { j.read.flatten = true; }},
+      {"sheet", "NAME",
+       "The sheet of a workbook to read, by its name or its number from 1. By default it is the first with values.",
+       [](Job& j, V v) { j.read.sheet = v.filled(); }},
+      {"range", "CELLS",
+       "The cells of a sheet to read, such as B3:F100, B3:F or B3, or a name that the workbook defines.",
+       [](Job& j, V v) { j.read.range = v.filled(); }},
       {"trim", "", "Remove spaces around text.", [](Job& j, V) { j.read.trim = true; }},
       {"null", "WORD...", "A word that means NULL in every column. It replaces NA, N/A, NULL and \\N.", add_null_word},
       {"decimal", "MARK", "The decimal mark: point or comma.", [](Job& j, V v) { j.read.decimal = v.decimal_mark(); }},

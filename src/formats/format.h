@@ -72,6 +72,10 @@ class Encoder {
 
   // How many bytes of rows in memory make a good piece; 0 if any number does.
   virtual int64_t piece_bytes() const = 0;
+  // How many rows a file can hold.
+  virtual int64_t max_rows() const { return INT64_MAX; }
+  // What to tell the user, once all is encoded.
+  virtual std::vector<std::string> notes() const { return {}; }
   // Rejects rows with values that the format cannot hold. `columns` are the batch's that this table has.
   virtual void check_values(Batch& /*batch*/, std::span<const size_t> /*columns*/) const {}
   virtual std::string head() const = 0;
@@ -85,6 +89,8 @@ class Encoder {
     int64_t kept = 0;  // Of the existing file's bytes.
     std::string text;
     bool has_rows = false;
+    int64_t rows = 0;  // If the format limits them.
+    std::any index;    // What the tail says about those bytes.
   };
   // How pieces can follow an existing file's bytes, if they can.
   virtual std::optional<Joint> joint(const InputFile& /*existing*/) const { return std::nullopt; }
@@ -94,19 +100,31 @@ class Encoder {
 struct FormatChoice;
 
 struct Format {
+  enum class Kind : uint8_t {
+    kText,   // It can be compressed whole.
+    kTyped,  // Each file declares its columns' types.
+    kSheet
+  };
+
+  bool is_text() const { return kind == Kind::kText; }
+  const std::string& codec(const WriteOptions& options) const {
+    return options.compression.empty() ? codecs[0] : options.compression;
+  }
+
   std::string name;
   std::vector<std::string> extensions;
   std::string magic;  // What its files start with, if they can be told that way.
-  bool is_text = false;
+  Kind kind = Kind::kText;
+  std::vector<std::string> codecs;  // For --compression, the default first.
   std::unique_ptr<FileReader> (*open)(InputFile, const ReadOptions&, Context&, const FormatChoice&);
   std::unique_ptr<Encoder> (*make_encoder)(const Columns&, const WriteOptions&, const FormatChoice&);
 };
 
 struct FormatChoice {
   const Format* format = nullptr;
-  std::string compression;  // Empty, "gz", "zst" or "bz2".
+  std::string compression;  // Empty, gzip, zstd or bzip2.
 
-  std::string extension() const { return "." + format->name + (compression.empty() ? "" : "." + compression); }
+  std::string extension() const;
 };
 
 const std::vector<Format>& formats();

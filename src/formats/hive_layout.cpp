@@ -30,7 +30,9 @@ std::vector<Partition> partitions_of(std::string_view path) {
 
 bool is_hidden(std::string_view relative_path) {
   return std::ranges::any_of(split(relative_path, '/'), [](const std::string& name) {
-    return name.starts_with('.') || (name.starts_with('_') && !name.contains('=') && !name.starts_with(kNull));
+    // Excel keeps a ~$ file beside each open workbook.
+    return name.starts_with('.') || name.starts_with("~$") ||
+           (name.starts_with('_') && !name.contains('=') && !name.starts_with(kNull));
   });
 }
 
@@ -46,9 +48,7 @@ bool is_data_file(std::string_view relative_path) {
   if (!name.contains('.'))
     return name.starts_with("part-") || (name.size() >= 8 && name.find_first_not_of("0123456789_") >= 8);
   if (name.ends_with(".txt")) return false;
-  const std::string plain = replace_all(replace_all(name, ".gz", ""), ".zst", "");
-  const auto has = [&](const char* extension) { return plain.ends_with(extension); };
-  return format_of_path(name).format != nullptr || std::ranges::any_of(std::array{".orc", ".avro", ".xlsx"}, has);
+  return format_of_path(name).format != nullptr;
 }
 
 }  // namespace tablepub::hive

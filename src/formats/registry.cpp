@@ -2,35 +2,45 @@
 #include <array>
 
 #include "core/text.h"
+#include "formats/avro/avro_encoder.h"
+#include "formats/avro/avro_reader.h"
 #include "formats/csv/csv_encoder.h"
 #include "formats/csv/csv_reader.h"
 #include "formats/format.h"
 #include "formats/json/json_encoder.h"
 #include "formats/json/json_reader.h"
+#include "formats/orc/orc_encoder.h"
+#include "formats/orc/orc_reader.h"
 #include "formats/parquet/parquet_encoder.h"
 #include "formats/parquet/parquet_reader.h"
 #include "formats/text/text_stream.h"
+#include "formats/xlsx/xlsx_encoder.h"
+#include "formats/xlsx/xlsx_reader.h"
 #include "formats/xml/xml_encoder.h"
 #include "formats/xml/xml_reader.h"
 
 namespace tablepub {
 namespace {
 
+using namespace std::string_view_literals;
+
+// The first ending of each is the one that is written.
+constexpr std::array<std::pair<std::string_view, std::string_view>, 5> kPackedEndings = {
+    {{".gz", "gzip"}, {".gzip", "gzip"}, {".zst", "zstd"}, {".zstd", "zstd"}, {".bz2", "bzip2"}}};
+
 // Files that would make nonsense if they were taken for CSV.
 void refuse_other_formats(const InputFile& file, std::string_view start) {
   constexpr std::array<std::pair<std::string_view, const char*>, 6> kMagics = {{
-      {"PK\x03\x04", "a zip archive or an Excel workbook"},
-      {"\xD0\xCF\x11\xE0", "an Excel 97 workbook"},
-      {"SQLite format 3", "a SQLite database, to be read with --input-format sqlite"},
-      {"Obj\x01", "an Avro file"},
-      {"%PDF-", "a PDF document"},
-      {"\xFD\x37zXZ", "compressed with xz"},
+      {"\xD0\xCF\x11\xE0", "an Excel 97 workbook, or one with a password. Save it as a plain .xlsx"},
+      {"SQLite format 3", "a SQLite database. Read it with --input-format sqlite"},
+      {"%PDF-", "a PDF document, not a table"},
+      {"\xFD\x37zXZ", "compressed with xz. Unpack it first"},
+      {"7z\xBC\xAF", "a 7-Zip archive. Unpack it first"},
+      {"ARROW1\0"sv, "an Arrow file. Save it as Parquet"},
   }};
   for (const auto& [magic, what] : kMagics) {
-    if (start.starts_with(magic)) fail("{} is {}. The file formats are CSV, JSON, XML and Parquet.", file.name, what);
+    if (start.starts_with(magic)) fail("{} is {}.", file.name, what);
   }
-  if (ascii_lower(file.name).ends_with(".orc"))
-    fail("{} is ORC. The file formats are CSV, JSON, XML and Parquet.", file.name);
 }
 
 // Nothing unless the text starts as only JSON or XML does.
@@ -45,21 +55,42 @@ const char* format_by_text(const InputFile& file) {
 }  // namespace
 
 const std::vector<Format>& formats() {
+  using enum Format::Kind;
+  static const std::vector<std::string> kWhole = {"none", "gzip", "zstd", "bzip2"};
   static const std::vector<Format> kFormats = {
-      {"csv", {".csv", ".txt", ".psv"}, "", true, open_csv, make_csv_encoder},
-      {"tsv", {".tsv", ".tab"}, "", true, open_csv, make_csv_encoder},
-      {"json", {".json", ".jsonl", ".ndjson"}, "", true, open_json, make_json_encoder},
-      {"xml", {".xml"}, "", true, open_xml, make_xml_encoder},
-      {"parquet", {".parquet", ".pq", ".parq"}, "PAR1", false, open_parquet, make_parquet_encoder},
+      {"csv", {".csv", ".txt", ".psv"}, "", kText, kWhole, open_csv, make_csv_encoder},
+      {"tsv", {".tsv", ".tab"}, "", kText, kWhole, open_csv, make_csv_encoder},
+      {"json", {".json", ".jsonl", ".ndjson"}, "", kText, kWhole, open_json, make_json_encoder},
+      {"xml", {".xml"}, "", kText, kWhole, open_xml, make_xml_encoder},
+      {"parquet",
+       {".parquet", ".pq", ".parq"},
+       "PAR1",
+       kTyped,
+       {"snappy", "none", "gzip", "zstd", "lz4", "brotli"},
+       open_parquet,
+       make_parquet_encoder},
+      {"orc", {".orc"}, "ORC", kTyped, {"snappy", "none", "gzip", "zstd", "lz4"}, open_orc, make_orc_encoder},
+      {"avro",
+       {".avro"},
+       "Obj\x01",
+       kTyped,
+       {"gzip", "none", "snappy", "zstd", "bzip2", "xz"},
+       open_avro,
+       make_avro_encoder},
+      {"xlsx", {".xlsx", ".xlsm"}, "PK\x03\x04", kSheet, {"gzip"}, open_xlsx, make_xlsx_encoder},
   };
   return kFormats;
+}
+
+std::string FormatChoice::extension() const {
+  const auto* packed = std::ranges::find(kPackedEndings, compression, [](const auto& ending) { return ending.second; });
+  return fmt::format(".{}{}", format->name, packed == kPackedEndings.end() ? "" : packed->first);
 }
 
 FormatChoice format_of_path(std::string_view path) {
   std::string name = ascii_lower(path);
   FormatChoice choice;
-  for (const auto& [suffix, compression] :
-       {std::pair(".gz", "gz"), {".gzip", "gz"}, {".zst", "zst"}, {".zstd", "zst"}, {".bz2", "bz2"}}) {
+  for (const auto& [suffix, compression] : kPackedEndings) {
     if (name.ends_with(suffix)) {
       name.resize(name.rfind('.'));
       choice.compression = compression;
@@ -67,7 +98,7 @@ FormatChoice format_of_path(std::string_view path) {
   }
   for (const Format& format : formats()) {
     const bool matches = std::ranges::any_of(format.extensions, [&](const auto& end) { return name.ends_with(end); });
-    if (matches && (format.is_text || choice.compression.empty())) choice.format = &format;
+    if (matches && (format.is_text() || choice.compression.empty())) choice.format = &format;
   }
   return choice;
 }
@@ -92,6 +123,7 @@ FormatChoice format_of_input(const InputFile& file, const std::string& given) {
     if (!format.magic.empty() && start.starts_with(format.magic) && binary) return {.format = &format};
   }
   refuse_other_formats(file, start);
+  if (by_name.format != nullptr && !by_name.format->is_text()) return by_name;
   if (const char* found = format_by_text(file);
       found != nullptr && (by_name.format == nullptr || by_name.format->name != found)) {
     if (by_name.format == nullptr || ascii_lower(file.name).contains(".txt")) return format_named(found, "");

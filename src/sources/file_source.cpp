@@ -35,7 +35,8 @@ class FileSource : public Source {
   std::vector<std::string> files() const override {
     std::vector<std::string> paths;
     for (const SourceFile& file : files_) {
-      if (!file.found.spooled) paths.push_back(file.found.file.name);
+      if (!file.found.path.empty() && (paths.empty() || paths.back() != file.found.path))
+        paths.push_back(file.found.path);
     }
     return paths;
   }

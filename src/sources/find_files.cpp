@@ -12,31 +12,76 @@
 #include "core/text.h"
 #include "drives/drive.h"
 #include "drives/local/file.h"
+#include "formats/format.h"
 #include "formats/hive_layout.h"
+#include "formats/zip/zip_archive.h"
 
 namespace tablepub {
 namespace {
 
-InputFile spool(const File& pipe, const std::string& name, Context& context) {
+// Copies what `read` gives, until that is nothing, to a temporary file.
+InputFile spool(const std::string& name, Context& context, const std::function<size_t(std::span<char>)>& read) {
   const auto copy = std::make_shared<File>(File::temporary(context.temp_dir()));
   std::string block(1 << 20, '\0');
   int64_t size = 0;
-  while (true) {
-    // A silent pipe must not keep the job from being cancelled.
+  for (size_t got = 1; got > 0; size += static_cast<int64_t>(got)) {
+    got = read(block);
+    // Ctrl-C also ends a pipe's writer, and what it wrote so far is not the input.
     context.check_stop();
-    if (pollfd ready{pipe.descriptor(), POLLIN, 0}; ::poll(&ready, 1, 100) <= 0) continue;
-    const ssize_t got = ::read(pipe.descriptor(), block.data(), block.size());
-    if (got == 0) break;
-    if (got < 0 && errno != EINTR && errno != EAGAIN) fail_errno("read", name);
-    copy->write(std::string_view(block).substr(0, std::max<ssize_t>(got, 0)));
-    size += std::max<ssize_t>(got, 0);
+    copy->write(std::string_view(block).substr(0, got));
   }
-  // Ctrl-C also ends the pipe's writer, and what it wrote so far is not the input.
-  context.check_stop();
   return {name, size, [copy, name] {
             return unwrap(arrow::io::ReadableFile::Open(fmt::format("/proc/self/fd/{}", copy->descriptor())), name);
           }};
 }
+
+InputFile spool_pipe(const File& pipe, const std::string& name, Context& context) {
+  return spool(name, context, [&](std::span<char> block) -> size_t {
+    // A silent pipe must not keep the job from being cancelled.
+    for (;; context.check_stop()) {
+      if (pollfd ready{pipe.descriptor(), POLLIN, 0}; ::poll(&ready, 1, 100) <= 0) continue;
+      const ssize_t got = ::read(pipe.descriptor(), block.data(), block.size());
+      if (got >= 0) return got;
+      if (errno != EINTR && errno != EAGAIN) fail_errno("read", name);
+    }
+  });
+}
+
+// A workbook is a zip archive too.
+bool is_archive(const InputFile& file) {
+  if (ascii_lower(file.name).ends_with(".zip")) return true;
+  if (format_of_path(file.name).format != nullptr || unwrap(file.open()->Read(4), file.name)->ToString() != kZipMagic)
+    return false;
+  return std::ranges::none_of(list_zip(file), [](const ZipMember& member) {
+    return member.path == "[Content_Types].xml" || member.path == "mimetype";
+  });
+}
+
+// Tells the data files of a folder or an archive from what else lies there.
+class DataFiles {
+ public:
+  explicit DataFiles(std::span<const std::string> paths)
+      : has_plain_data_(std::ranges::any_of(paths, [](const std::string& path) {
+          return hive::is_data_file(path) && !hive::could_be_metadata(path);
+        })) {}
+
+  bool takes(const std::string& path) {
+    const bool is_data = hive::is_data_file(path) && (!has_plain_data_ || !hive::could_be_metadata(path));
+    const bool looks_like_data = path.starts_with('_') && !path.contains('/') && hive::is_data_file(path.substr(1));
+    if (!is_data && (looks_like_data || !hive::is_hidden(path))) others_.push_back(printable(path, 200));
+    return is_data;
+  }
+
+  void tell(const std::string& place, Context& context) const {
+    if (!others_.empty())
+      context.note(
+          fmt::format("passed over what is hidden or does not look like data in {}: {}.", place, list_some(others_)));
+  }
+
+ private:
+  bool has_plain_data_;
+  std::vector<std::string> others_;
+};
 
 class Finder {
  public:
@@ -54,7 +99,7 @@ class Finder {
  private:
   void add_source(const std::string& source) {
     if (source == "-") {
-      found_.push_back({spool(File::duplicate(STDIN_FILENO, "standard input"), "standard input", context_), true});
+      add_file(spool_pipe(File::duplicate(STDIN_FILENO, "standard input"), "standard input", context_), "");
       return;
     }
     const auto [drive, path] = locate(source);
@@ -87,11 +132,11 @@ class Finder {
       return add_folder(drive, entry.path.ends_with('/') ? entry.path : entry.path + '/');
     const auto min_age = context_.job().read.min_age;
     if (entry.kind == Entry::Kind::kStream) {
-      found_.push_back({spool(File(entry.path, O_RDONLY | O_NONBLOCK), entry.path, context_), true});
+      add_file(spool_pipe(File(entry.path, O_RDONLY | O_NONBLOCK), entry.path, context_), "");
     } else if (min_age.count() > 0 && entry.modified > std::chrono::system_clock::now() - min_age) {
       too_new_.push_back(entry.path);
     } else if (seen_.insert(entry.identity + fs::path(entry.path).filename().string()).second) {
-      found_.push_back({{entry.path, entry.size, [&drive, path = entry.path] { return drive.open(path); }}});
+      add_file({entry.path, entry.size, [&drive, path = entry.path] { return drive.open(path); }}, entry.path);
     } else {
       context_.note(fmt::format("{} is named more than once, and is read once.", entry.path));
     }
@@ -101,28 +146,46 @@ class Finder {
   bool add_folder(const Drive& drive, const std::string& folder) {
     const std::string& archive = context_.job().read.archive_to;
     const std::string archived = archive.empty() ? "" : (fs::weakly_canonical(fs::absolute(archive)) / "").string();
-    std::vector<std::string> others;
-    bool any = false;
     const auto entries = drive.list(folder);
-    const bool has_plain_data = std::ranges::any_of(entries, [&](const Entry& entry) {
-      return hive::is_data_file(entry.path.substr(folder.size())) && !hive::could_be_metadata(entry.path);
-    });
-    for (const Entry& entry : entries) {
-      const std::string relative = entry.path.substr(folder.size());
-      if (relative.starts_with('_') && !relative.contains('/') && hive::is_data_file(relative.substr(1)))
-        others.push_back(entry.path);
-      if (hive::is_hidden(relative) ||
-          (!archive.empty() && fs::weakly_canonical(fs::absolute(entry.path)).string().starts_with(archived)))
+    std::vector<std::string> paths;
+    for (const Entry& entry : entries) paths.push_back(entry.path.substr(folder.size()));
+    DataFiles data(paths);
+    bool any = false;
+    for (size_t i = 0; i < entries.size(); ++i) {
+      if (!archive.empty() && fs::weakly_canonical(fs::absolute(entries[i].path)).string().starts_with(archived))
         continue;
-      if (hive::is_data_file(relative) && (!has_plain_data || !hive::could_be_metadata(relative))) {
-        any |= add(drive, entry);
-      } else {
-        others.push_back(entry.path);
-      }
+      if (data.takes(paths[i])) any |= add(drive, entries[i]);
     }
-    if (!others.empty())
-      context_.note(fmt::format("passed over what is hidden or does not look like data: {}.", list_some(others)));
+    data.tell(folder, context_);
     return any;
+  }
+
+  void add_file(InputFile file, const std::string& path) {
+    if (!is_archive(file)) return found_.push_back({std::move(file), path});
+    std::vector<ZipMember> members = list_zip(file);
+    std::erase_if(members, [](const ZipMember& member) {
+      return member.path.starts_with("__MACOSX/") || member.path.ends_with(".DS_Store");
+    });
+    std::vector<std::string> paths;
+    for (const ZipMember& member : members) paths.push_back(member.path.substr(member.path.starts_with("./") ? 2 : 0));
+    DataFiles data(paths);
+    const size_t before = found_.size();
+    for (size_t i = 0; i < members.size(); ++i) {
+      if (members.size() > 1 && !data.takes(paths[i])) continue;
+      InputFile& member = members[i].file;
+      if (ascii_lower(member.name).ends_with(".zip"))
+        fail("{} is an archive inside an archive. Unpack the outer one first.", member.name);
+      // Only text is read from start to end.
+      if (const Format* format = format_of_input(member, context_.job().read.format).format; !format->is_text()) {
+        member = spool(member.name, context_, [&, stream = member.open()](std::span<char> block) {
+          return unwrap(stream->Read(std::ssize(block), block.data()), member.name);
+        });
+      }
+      found_.push_back({std::move(member), path});
+    }
+    if (found_.size() == before)
+      fail("{} has no data files{}{}.", file.name, paths.empty() ? "" : ", only ", printable(list_some(paths), 400));
+    data.tell(file.name, context_);
   }
 
   Context& context_;

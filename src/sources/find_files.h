@@ -9,7 +9,7 @@ namespace tablepub {
 
 struct FoundFile {
   InputFile file;
-  bool spooled = false;  // It came from a pipe, and has no path of its own.
+  std::string path;  // Of the file, or the archive that holds it. Empty if it came from a pipe.
 };
 
 // The files that the job's paths, globs and folders stand for, each once. Pipes are copied to a temporary file.

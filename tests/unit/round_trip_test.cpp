@@ -16,6 +16,7 @@ std::string write(const FormatChoice& choice, const WriteOptions& options, const
   std::vector<std::any> indexes;
   for (const Rows& part : random_runs(rows, random)) {
     const Piece piece = encoder->encode(random_runs(part, random));
+    if (!indexes.empty()) bytes += encoder->between();
     bytes += std::string_view(*piece.bytes);
     indexes.push_back(piece.index);
   }
@@ -36,12 +37,13 @@ std::vector<Rows> read(const FormatChoice& choice, const std::string& bytes, con
   FileRequest request{.batch_bytes = int64_t{1} << random.below(21)};
   for (size_t i = 0; i < columns.size(); ++i) {
     EXPECT_EQ(survey.fields[i].name, columns[i].name);
-    rules.emplace_back(columns[i].name, columns[i].type, Choice::kSource, true, false, Reading{.mark = mark},
-                       &job.read);
+    // A sheet has numbers that Excel would round as text.
+    const Choice chosen = choice.format->name == "xlsx" ? Choice::kTarget : Choice::kSource;
+    rules.emplace_back(columns[i].name, columns[i].type, chosen, true, false, Reading{.mark = mark}, &job.read);
     request.items.push_back({i, &rules.back()});
     // Text must not even look like anything else.
     const Evidence& evidence = survey.fields[i].evidence;
-    if (is_text(columns[i].type)) {
+    if (is_text(columns[i].type) && (choice.format->name == "csv" || choice.format->name == "json")) {
       EXPECT_EQ(evidence.with_point.count + evidence.booleans + evidence.null_words, 0);
     }
   }
@@ -70,6 +72,20 @@ TEST(RoundTrip, Csv) {
     ASSERT_TRUE(as_table(columns, back)->Equals(*as_table(columns, {&rows, 1})));
   });
 }
+
+class EachFormat : public testing::TestWithParam<const char*> {};
+
+TEST_P(EachFormat, RoundTrip) {
+  for_seeds(50, [](Random& random) {
+    const auto [columns, rows] = random_table(random, random_count(random) / 8 + 1);
+    const FormatChoice choice = format_named(GetParam(), "");
+    const WriteOptions options{.json_array = random.one_in(2), .compression = random.pick(choice.format->codecs)};
+    const auto back = read(choice, write(choice, options, columns, rows, random), columns, '.', random);
+    ASSERT_TRUE(as_table(columns, back)->Equals(*as_table(columns, {&rows, 1})));
+  });
+}
+
+INSTANTIATE_TEST_SUITE_P(Formats, EachFormat, testing::Values("json", "xml", "parquet", "orc", "avro", "xlsx"));
 
 TEST(RoundTrip, ParquetThroughOurReaderAndArrows) {
   for_seeds(150, [](Random& random) {

@@ -37,9 +37,7 @@ void refuse_unclosed_quote(const std::string& file, int64_t line) {
 void check_utf8(std::string_view text, const std::string& file, int64_t first_line) {
   const size_t valid = valid_utf8_prefix(text);
   if (valid == text.size()) return;
-  throw Error({.file = file, .line = first_line + count_line_ends(text.substr(0, valid))},
-              "these bytes are not valid in the file's encoding. Name the right one with --encoding, such as "
-              "--encoding windows-1252.");
+  throw Error({.file = file, .line = first_line + count_line_ends(text.substr(0, valid))}, kInvalidBytes);
 }
 
 std::string_view CsvChunker::peek(size_t size) {

@@ -4,7 +4,7 @@
 
 #include <array>
 
-#include "formats/csv/header_test.h"
+#include "formats/text/header_test.h"
 
 namespace tablepub {
 namespace {

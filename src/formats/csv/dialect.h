@@ -1,12 +1,9 @@
 #pragma once
 
-#include <cstddef>
-
+#include "formats/limits.h"
 #include "formats/text/region.h"
 
 namespace tablepub {
-
-inline constexpr size_t kMaxRowBytes = size_t{100} << 20;
 
 // A zero character means "none".
 struct Dialect {

@@ -9,6 +9,7 @@
 #include "formats/csv/cell_cutter.h"
 #include "formats/csv/chunker.h"
 #include "formats/text/number.h"
+#include "formats/text/table_start.h"
 
 namespace tablepub {
 namespace {
@@ -26,7 +27,7 @@ struct Trial {
 
 Trial try_dialect(std::string_view head, bool whole, const Dialect& dialect) {
   Trial trial{.dialect = dialect};
-  const Split split = split_csv(head, dialect, kSniffedRows);
+  const Split split = split_csv(head, dialect, kSampleRows);
   const CellCutter cutter(head, split, dialect);
   trial.faults = split.ends_in_quotes && (whole || split.rows.empty()) ? 1 : 0;
   std::map<size_t, int> widths;

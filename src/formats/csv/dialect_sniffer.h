@@ -8,7 +8,6 @@
 namespace tablepub {
 
 // How many rows of a file's head decide its dialect and header.
-inline constexpr size_t kSniffedRows = 100;
 
 // The dialect that reads the head most evenly. What the options give is not detected.
 // `whole` says that the head is all of the file. `usual` is the delimiter that the file's name suggests.

@@ -17,7 +17,7 @@ void JsonChunker::refuse(int64_t line, const std::string& why) const {
 }
 
 bool JsonChunker::read_more() {
-  if (text_.size() - value_start_ > kMaxRecordBytes + step_) {
+  if (text_.size() - value_start_ > kMaxRowBytes + step_) {
     refuse(
         line_,
         "a record is longer than the limit of 100 MB. If it wraps the records, say where they are with --record-path.");

@@ -5,6 +5,8 @@
 #include <algorithm>
 
 #include "core/text.h"
+#include "formats/json/json_template.h"
+#include "formats/text/encoding.h"
 
 namespace tablepub {
 namespace {
@@ -17,28 +19,6 @@ struct Malformed {
   std::string why;
 };
 
-// The parser's own check would refuse numbers that no double holds. Python also writes NaN and Infinity.
-bool is_number(std::string_view text) {
-  const char* at = text.begin() + (text.starts_with('-') ? 1 : 0);
-  const auto digits = [&] {
-    const char* start = at;
-    while (at != text.end() && is_digit(*at)) ++at;
-    return at - start;
-  };
-  const auto take = [&](char a, char b) {
-    const bool found = at != text.end() && (*at == a || *at == b);
-    at += found ? 1 : 0;
-    return found;
-  };
-  const char first = *at;
-  const auto whole = digits();
-  if (whole == 0) return text == "NaN" || text == "Infinity" || text == "-Infinity";
-  if ((first == '0' && whole > 1) || (take('.', '.') && digits() == 0)) return false;
-  if (!take('e', 'E')) return at == text.end();
-  take('+', '-');
-  return digits() > 0 && at == text.end();
-}
-
 std::string_view token_of(json::value& value) {
   std::string_view token = value.raw_json_token();
   while (!token.empty() && static_cast<uint8_t>(token.back()) <= ' ') token.remove_suffix(1);
@@ -49,15 +29,18 @@ class Cutter {
  public:
   Cutter(Records& records, const ReadOptions& options) : records_(records), options_(options) {}
 
+  // For text that is known to be UTF-8.
+  void cut_quickly(std::string_view text, int64_t position) {
+    template_.take(text, records_) ? records_.end_record(position, text) : cut(text, position);
+  }
+
   void cut(std::string_view text, int64_t position) {
     thread_local json::parser parser;
     json::document document;
     const auto error = parser.iterate(text.data(), text.size(), text.size() + kSlack).get(document);
     Place place = {};
     if (error == simdjson::UTF8_ERROR) {
-      throw Error(records_.batch.origins.place_at(position),
-                  "these bytes are not valid in the file's encoding. Name the right one with --encoding, such as "
-                  "--encoding windows-1252.");
+      throw Error(records_.batch.origins.place_at(position), kInvalidBytes);
     }
     std::string why;
     try {
@@ -68,11 +51,13 @@ class Cutter {
       if (error != simdjson::SUCCESS) throw simdjson::simdjson_error(error);
       escapes_ = text.contains('\\');
       last_ = text.data();
+      template_.start(text);
       add_members(document.get_object(), "", 1);
       const std::string_view rest =
           document.at_end() ? "" : text.substr(document.current_location().value() - text.data());
       if (rest.find_first_not_of(", \t\r") != std::string_view::npos)
         throw Malformed{"more follows the record on its line."};
+      template_.finish();
       return records_.end_record(position, text);
     } catch (const simdjson::simdjson_error& fault) {
       why = fmt::format("this is not JSON. {}", explain(fault.error()));
@@ -114,6 +99,7 @@ class Cutter {
       const bool is_nested = token == "{" || token == "[";
       if (!records_.add(key, is_nested ? nested_cell(value, depth) : scalar_cell(value, token), is_nested))
         throw Malformed{fmt::format("the record has the key {} twice.", in_quotes(key))};
+      is_nested ? template_.spoil() : template_.add(token, records_.last_field());
     }
   }
 
@@ -130,7 +116,7 @@ class Cutter {
     } else if (token == "null") {
       token = token.substr(0, 0);
     } else if (token != "true" && token != "false") {
-      if (!is_number(token))
+      if (!is_json_number(token))
         throw Malformed{"this is not JSON. A value is neither a number, true, false, null nor in double quotes."};
       // --decimal is for strings, but a column has one mark.
       if (options_.decimal == ',') token = records_.keep(replace_all(token, ".", ","));
@@ -173,6 +159,7 @@ class Cutter {
   bool escapes_ = false;
   const char* last_ = nullptr;  // The last value that was reached.
   std::string nested_;
+  JsonTemplate template_;
 };
 
 }  // namespace
@@ -185,9 +172,13 @@ std::shared_ptr<Records> cut_json(JsonChunk chunk, const Origins& file, std::spa
   records->batch.source_bytes = chunk.file_bytes;
   records->originals.reserve(positions.size());
   Cutter cutter(*records, options);
-  for (size_t i = 0; i < positions.size(); ++i)
-    cutter.cut(records->text.view().substr(chunk.records[i].begin, chunk.records[i].end - chunk.records[i].begin),
-               positions[i]);
+  // A chunk may end in the middle of a character, after its last record.
+  const std::string_view all = records->text.view().substr(0, chunk.records.back().end);
+  const bool quick = options.decimal != ',' && valid_utf8_prefix(all) == all.size();
+  for (size_t i = 0; i < positions.size(); ++i) {
+    const std::string_view text = all.substr(chunk.records[i].begin, chunk.records[i].end - chunk.records[i].begin);
+    quick ? cutter.cut_quickly(text, positions[i]) : cutter.cut(text, positions[i]);
+  }
   return records;
 }
 

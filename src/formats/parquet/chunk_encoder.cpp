@@ -5,6 +5,7 @@
 #include <parquet/column_writer.h>
 
 #include "core/error.h"
+#include "formats/codecs.h"
 #include "formats/parquet/dictionary.h"
 #include "formats/parquet/hybrid_coding.h"
 
@@ -28,11 +29,13 @@ struct Part {
 
 class ChunkEncoder {
  public:
-  ChunkEncoder(Runs runs, ColumnHistory& history, const std::shared_ptr<arrow::io::OutputStream>& sink)
+  ChunkEncoder(Runs runs, std::string_view codec, ColumnHistory& history,
+               const std::shared_ptr<arrow::io::OutputStream>& sink)
       : runs_(runs),
+        codec_(codec),
         history_(history),
         sink_(*sink),
-        pages_(parquet::PageWriter::Open(sink, arrow::Compression::SNAPPY, nullptr)) {
+        pages_(parquet::PageWriter::Open(sink, arrow_codec(codec), nullptr)) {
     for (const arrow::ArrayData* run : runs) index_.values += run->length;
     index_.data_offset = index_.offset = unwrap(sink_.Tell());
   }
@@ -184,7 +187,12 @@ class ChunkEncoder {
 
   void write_page(Encoding::type encoding, Content content = Content::kOther, size_t values_at = 0) {
     const auto size = static_cast<int64_t>(page_.size());
-    history_.compressor.compress(page_.view(), content, values_at, packed_);
+    packed_.clear();
+    if (codec_ == "snappy") {
+      history_.compressor.compress(page_.view(), content, values_at, packed_);
+    } else {
+      compress(codec_, page_.view(), packed_);
+    }
     index_.uncompressed_size += pages_->WriteDataPage(
         parquet::DataPageV1(std::make_shared<arrow::Buffer>(packed_.view()), static_cast<int32_t>(page_rows_), encoding,
                             Encoding::RLE, Encoding::RLE, size));
@@ -200,6 +208,7 @@ class ChunkEncoder {
   }
 
   Runs runs_;
+  std::string_view codec_;
   ColumnHistory& history_;
   arrow::io::OutputStream& sink_;
   std::unique_ptr<parquet::PageWriter> pages_;
@@ -230,9 +239,10 @@ bool has_own_encoder(const arrow::DataType& type) {
   }
 }
 
-ChunkIndex encode_chunk(Runs runs, ColumnHistory& history, const std::shared_ptr<arrow::io::OutputStream>& sink) {
+ChunkIndex encode_chunk(Runs runs, std::string_view codec, ColumnHistory& history,
+                        const std::shared_ptr<arrow::io::OutputStream>& sink) {
   using Id = arrow::Type;
-  ChunkEncoder encoder(runs, history, sink);
+  ChunkEncoder encoder(runs, codec, history, sink);
   switch (runs[0]->type->id()) {
     case Id::BOOL: return std::move(encoder).encode_booleans();
     case Id::INT32:

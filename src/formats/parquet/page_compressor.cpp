@@ -1,10 +1,8 @@
 #include "formats/parquet/page_compressor.h"
 
-#include <arrow/util/compression.h>
-
 #include <algorithm>
 
-#include "core/error.h"
+#include "formats/codecs.h"
 #include "formats/parquet/anchored_snappy.h"
 
 namespace tablepub {
@@ -18,12 +16,9 @@ constexpr int64_t kBytesBetweenTrials = 4 << 20;
 constexpr double kAllowedGrowth = 1.08;
 
 void pack(std::string_view page, Content content, std::optional<size_t> anchor, Bytes& out) {
-  static const auto kSnappy = unwrap(arrow::util::Codec::Create(arrow::Compression::SNAPPY));
   out.clear();
   if (anchor) return anchored_snappy(page, content == Content::kText ? std::nullopt : anchor, out);
-  const auto* plain = reinterpret_cast<const uint8_t*>(page.data());
-  const int64_t bound = kSnappy->MaxCompressedLen(std::ssize(page), plain);
-  out.resize(unwrap(kSnappy->Compress(std::ssize(page), plain, bound, reinterpret_cast<uint8_t*>(out.room(bound)))));
+  compress("snappy", page, out);
 }
 
 }  // namespace

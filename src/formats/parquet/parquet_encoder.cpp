@@ -12,6 +12,7 @@
 #include <parquet/file_writer.h>
 #include <parquet/metadata.h>
 
+#include "formats/codecs.h"
 #include "formats/parquet/chunk_encoder.h"
 
 namespace tablepub {
@@ -28,12 +29,13 @@ bool needs_no_arrow_schema(const Column& column) {
 
 class ParquetEncoder : public Encoder {
  public:
-  explicit ParquetEncoder(const Columns& columns)
+  ParquetEncoder(const Columns& columns, std::string codec)
       : properties_(parquet::WriterProperties::Builder()
-                        .compression(arrow::Compression::SNAPPY)
+                        .compression(arrow_codec(codec))
                         ->disable_write_page_index()
                         ->max_row_group_length(INT64_MAX)
                         ->build()),
+        codec_(std::move(codec)),
         histories_(columns.size()) {
     for (const Column& column : columns) {
       const auto comment = column.comment.empty() ? nullptr : arrow::key_value_metadata({"comment"}, {column.comment});
@@ -61,7 +63,7 @@ class ParquetEncoder : public Encoder {
     for (size_t i = 0; i < fields_.size(); ++i) {
       for (size_t run = 0; run < runs.size(); ++run) column[run] = runs[run].columns[i].get();
       if (has_own_encoder(*fields_[i]->type())) {
-        index.chunks.push_back(encode_chunk(column, histories_[i], sink));
+        index.chunks.push_back(encode_chunk(column, codec_, histories_[i], sink));
       } else {
         encode_with_arrow(fields_[i], column, *sink, index);
       }
@@ -134,6 +136,7 @@ class ParquetEncoder : public Encoder {
   }
 
   std::shared_ptr<parquet::WriterProperties> properties_;
+  std::string codec_;
   mutable std::vector<ColumnHistory> histories_;
   arrow::FieldVector fields_;
   std::shared_ptr<parquet::SchemaDescriptor> descriptor_;
@@ -142,9 +145,9 @@ class ParquetEncoder : public Encoder {
 
 }  // namespace
 
-std::unique_ptr<Encoder> make_parquet_encoder(const Columns& columns, const WriteOptions& /*options*/,
-                                              const FormatChoice& /*choice*/) {
-  return std::make_unique<ParquetEncoder>(columns);
+std::unique_ptr<Encoder> make_parquet_encoder(const Columns& columns, const WriteOptions& options,
+                                              const FormatChoice& choice) {
+  return std::make_unique<ParquetEncoder>(columns, choice.format->codec(options));
 }
 
 }  // namespace tablepub

@@ -1,49 +1,23 @@
 #include "formats/parquet/parquet_reader.h"
 
+#include <arrow/array/array_base.h>
 #include <arrow/array/concatenate.h>
 #include <arrow/array/util.h>
 #include <arrow/chunked_array.h>
-#include <arrow/compute/cast.h>
+
 #include <arrow/util/key_value_metadata.h>
 #include <parquet/arrow/reader.h>
 #include <parquet/arrow/schema.h>
 #include <parquet/column_reader.h>
 #include <parquet/file_reader.h>
 
-#include <ranges>
-
 #include "core/bytes.h"
+#include "formats/codecs.h"
 #include "formats/parquet/flat_decoder.h"
-#include "formats/read_ahead.h"
-#include "formats/text/convert.h"
+#include "formats/stored.h"
 
 namespace tablepub {
 namespace {
-
-// Arrow has several layouts for one kind of value. The rest of tablepub knows one of each.
-Type plain_type(const Type& type) {
-  using Id = arrow::Type;
-  const auto plain_field = [](const auto& field) { return field->WithType(plain_type(field->type())); };
-  switch (type->id()) {
-    case Id::DICTIONARY: return plain_type(static_cast<const arrow::DictionaryType&>(*type).value_type());
-    case Id::LARGE_STRING:
-    case Id::STRING_VIEW: return arrow::utf8();
-    case Id::LARGE_BINARY:
-    case Id::BINARY_VIEW: return arrow::binary();
-    case Id::HALF_FLOAT: return arrow::float32();
-    case Id::DATE64: return arrow::date32();
-    case Id::DECIMAL32:
-    case Id::DECIMAL64: {
-      const auto& decimal = static_cast<const arrow::DecimalType&>(*type);
-      return arrow::decimal128(decimal.precision(), decimal.scale());
-    }
-    case Id::LIST:
-    case Id::LARGE_LIST: return arrow::list(plain_field(type->field(0)));
-    case Id::STRUCT:
-      return arrow::struct_(type->fields() | std::views::transform(plain_field) | std::ranges::to<std::vector>());
-    default: return type;
-  }
-}
 
 class ArrowDecoder : public ColumnDecoder {
  public:
@@ -84,7 +58,7 @@ class Cursor {
       : input_(std::move(input)),
         file_(std::move(file)),
         rows_(file_->parquet_reader()->metadata()->num_rows()),
-        batch_bytes_(std::max(request.batch_bytes, std::min<int64_t>(std::ssize(request.items) << 13, 8 << 20))) {
+        sizer_(request) {
     for (const auto& item : request.items)
       columns_.push_back(item.field ? make_decoder(*file_, static_cast<int>(*item.field)) : nullptr);
   }
@@ -92,19 +66,15 @@ class Cursor {
   std::optional<Batch> next() {
     if (next_row_ >= rows_) return std::nullopt;
     Batch batch;
-    const int64_t count = batch.rows.count = std::min(batch_rows_, rows_ - next_row_);
+    const int64_t count = batch.rows.count = std::min(sizer_.rows(), rows_ - next_row_);
     for (const auto& column : columns_) {
       const ColumnData& data =
           batch.rows.columns.emplace_back(column ? guarded(input_.name, [&] { return column->next(count); }) : nullptr);
       if (data && data->length != count) fail("{} is damaged: it has fewer rows than its footer says.", input_.name);
     }
-    batch.origins = Origins(input_.name, /*counts_lines=*/false);
-    batch.origins.add(0, next_row_ + 1);
     batch.source_bytes = static_cast<int64_t>(static_cast<__int128>(input_.size) * count / rows_);
     next_row_ += count;
-    // The footer cannot tell how large rows are once decoded, so each batch's size comes from the one before.
-    batch_rows_ =
-        std::clamp<int64_t>(batch_bytes_ * count / (batch.rows.bytes() + 1), 1, std::min<int64_t>(count * 16, 1 << 16));
+    sizer_.learn(batch.rows);
     return batch;
   }
 
@@ -113,9 +83,8 @@ class Cursor {
   std::unique_ptr<parquet::arrow::FileReader> file_;
   std::vector<std::unique_ptr<ColumnDecoder>> columns_;
   int64_t rows_;
-  int64_t batch_bytes_;
+  BatchSizer sizer_;
   int64_t next_row_ = 0;
-  int64_t batch_rows_ = 64;
 };
 
 class ParquetReader : public FileReader {
@@ -136,24 +105,17 @@ class ParquetReader : public FileReader {
         const std::string comment = field->metadata() ? field->metadata()->Get("comment").ValueOr("") : "";
         survey.fields.push_back({.name = field->name(), .comment = comment, .type = plain_type(field->type())});
       }
-      survey.rows = reader->parquet_reader()->metadata()->num_rows();
+      const auto metadata = reader->parquet_reader()->metadata();
+      survey.rows = metadata->num_rows();
+      if (metadata->num_row_groups() > 0 && metadata->num_columns() > 0)
+        survey.style->compression = codec_name(metadata->RowGroup(0)->ColumnChunk(0)->compression());
       return survey;
     });
   }
 
   std::function<Work()> read(FileRequest request, Consumer consume) override {
     const auto cursor = guarded(file_.name, [&] { return std::make_shared<Cursor>(file_, open(), request); });
-    const auto batches = std::make_shared<ReadAhead>(context_.workers(), context_.row_budget() / 12,
-                                                     [cursor] { return cursor->next(); });
-    const auto job = std::make_shared<std::pair<FileRequest, Consumer>>(std::move(request), std::move(consume));
-    return [batches, job]() -> Work {
-      auto decoded = batches->next();
-      if (!decoded) return nullptr;
-      return [job, batch = std::move(*decoded)]() mutable {
-        convert(job->first, batch);
-        return job->second(std::move(batch));
-      };
-    };
+    return read_stored(file_, std::move(request), std::move(consume), context_, [cursor] { return cursor->next(); });
   }
 
  private:
@@ -193,23 +155,8 @@ class ParquetReader : public FileReader {
         }
       }
     }
-    if (precise && distant)
-      fail("{} has both nanoseconds and times outside the years 1678 to 2261. No type holds both.", file_.name);
+    if (precise && distant) refuse_distant_nanos(file_.name);
     return precise;
-  }
-
-  static void convert(const FileRequest& request, Batch& batch) {
-    batch.original = describe_rows(batch.rows, batch.origins.position(0));
-    for (size_t i = 0; i < request.items.size(); ++i) {
-      ColumnData& column = batch.rows.columns[i];
-      if (!column) continue;
-      const CellRules& rules = *request.items[i].rules;
-      if (const Type plain = plain_type(column->type); !plain->Equals(column->type)) {
-        column = unwrap(arrow::compute::Cast(column, plain), rules.column).array();
-      }
-      if (is_text(column->type)) check_utf8(*column, rules.column, batch);
-      column = convert_column(column, rules, batch);
-    }
   }
 
   InputFile file_;

@@ -91,7 +91,7 @@ class RecordReader : public FileReader {
   Facts examine(const Records& records) const {
     Facts facts{.notes = records.notes};
     if (!records.batch.bad.empty()) facts.first_bad = records.batch.bad[0];
-    if (records.count > 0) facts.first_width = records.first_width;
+    if (records.first_width > 0 || records.count > 0) facts.first_width = records.first_width;
     for (const Records::Field& field : records.fields) {
       FieldFacts& own = facts.fields.emplace_back(field.name);
       EvidenceRules rules{options_, options_.date_format};
@@ -108,7 +108,8 @@ class RecordReader : public FileReader {
   }
 
   Survey describe(bool complete) {
-    Survey survey{.complete = complete, .notes = facts_.notes, .dialect = format_.dialect, .style = format_.style};
+    Survey survey{.complete = complete, .notes = format_.notes, .dialect = format_.dialect, .style = format_.style};
+    survey.notes.insert(survey.notes.end(), facts_.notes.begin(), facts_.notes.end());
     const size_t width = options_.ignore_extra_columns ? facts_.first_width.value_or(0) : facts_.fields.size();
     offered_.clear();
     for (size_t i = 0; i < width; ++i) {
@@ -120,8 +121,9 @@ class RecordReader : public FileReader {
       if (options_.flatten && field.evidence.values == 0 && std::ranges::any_of(facts_.fields, is_member)) continue;
       offered_.push_back(i);
       const Type type = field.is_nested() ? field.shape.type() : nullptr;
-      survey.fields.push_back(type && !is_text(type) ? Survey::Field{.name = field.name, .type = type}
-                                                     : Survey::Field{.name = field.name, .evidence = field.evidence});
+      const std::string& name = i < format_.names.size() ? format_.names[i] : field.name;
+      survey.fields.push_back(type && !is_text(type) ? Survey::Field{.name = name, .type = type}
+                                                     : Survey::Field{.name = name, .evidence = field.evidence});
     }
     if (survey.fields.empty() && facts_.first_bad) throw Error(facts_.first_bad->place, facts_.first_bad->why);
     return survey;

@@ -15,6 +15,16 @@ size_t Records::find(std::string_view name) {
   return fields[last_].next = entry->second;
 }
 
+void Records::start_with(std::span<const std::string> names, size_t records) {
+  const size_t expected = std::min(records, text.size() / 16 / names.size());
+  for (const std::string& name : names) {
+    Field& field = fields[find(name)];
+    field.cells.reserve(expected);
+    field.rows.reserve(expected);
+  }
+  known_ = fields.size();
+}
+
 void Records::end_record(int64_t position, std::string_view original) {
   known_ = fields.size();
   if (count == 0) first_width = known_;

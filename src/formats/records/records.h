@@ -9,12 +9,10 @@
 
 #include "core/batch.h"
 #include "core/bytes.h"
+#include "formats/limits.h"
 #include "formats/text/cell.h"
 
 namespace tablepub {
-
-inline constexpr int kMaxNesting = 64;
-inline constexpr size_t kMaxRecordBytes = size_t{100} << 20;
 
 // Some records of a format in which each names its own values, as JSON and XML do.
 class Records {
@@ -39,6 +37,13 @@ class Records {
     field.cells.push_back(cell);
     field.rows.push_back(count);
     return true;
+  }
+  size_t last_field() const { return last_; }
+  // For fields that are known beforehand.
+  void start_with(std::span<const std::string> names, size_t records);
+  void add_at(size_t position, Cell cell) {
+    fields[position].cells.push_back(cell);
+    fields[position].rows.push_back(count);
   }
   void end_record(int64_t position, std::string_view original);
   // Takes back what the record under way has added.

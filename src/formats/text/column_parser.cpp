@@ -120,6 +120,7 @@ class TextParser : public NullableParser {
   }
 
   void add(std::span<const Cell> cells) override {
+    if (cells.empty()) return;
     if (rules_.no_values_yet && !rules_.met_text) watch(cells);
     if (rules_.options->trim || rules_.options->null_words) cells = tidy(cells);
     if (rules_.type->id() == arrow::Type::BINARY) cells = decode_hex(cells);

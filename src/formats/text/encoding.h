@@ -26,6 +26,10 @@ class Transcoder {
 // The name as iconv spells it: "utf8" gives "UTF-8", and "latin-1" "ISO-8859-1".
 std::string encoding_name(std::string_view given);
 
+inline constexpr const char* kInvalidBytes =
+    "these bytes are not valid in the file's encoding. Name the right one with --encoding, such as --encoding "
+    "windows-1252.";
+
 // The offset of the first byte that is not UTF-8, or the size.
 size_t valid_utf8_prefix(std::string_view text);
 

@@ -1,25 +1,16 @@
 #include "formats/text/text_packer.h"
 
-#include <arrow/io/compressed.h>
-#include <arrow/io/memory.h>
-#include <arrow/util/compression.h>
-
 #include "core/error.h"
+#include "formats/codecs.h"
 #include "formats/text/text_stream.h"
 
 namespace tablepub {
 
 std::shared_ptr<arrow::Buffer> pack_text(Bytes text, const std::string& compression) {
   if (compression.empty()) return text.release();
-  const auto codec =
-      unwrap(compression == "bz2" ? arrow::util::Codec::Create(arrow::Compression::BZ2)
-                                  : arrow::util::Codec::Create(
-                                        compression == "gz" ? arrow::Compression::GZIP : arrow::Compression::ZSTD, 3));
-  const auto packed = unwrap(arrow::io::BufferOutputStream::Create(static_cast<int64_t>(text.size()) / 2));
-  const auto stream = unwrap(arrow::io::CompressedOutputStream::Make(codec.get(), packed));
-  check(stream->Write(text.view()));
-  check(stream->Close());
-  return unwrap(packed->Finish());
+  Bytes packed;
+  compress(compression, text.view(), packed);
+  return packed.release();
 }
 
 std::string pack_text(std::string_view text, const std::string& compression) {

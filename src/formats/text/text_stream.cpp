@@ -6,6 +6,7 @@
 #include <array>
 
 #include "core/error.h"
+#include "formats/limits.h"
 #include "formats/text/gzip_stream.h"
 
 namespace tablepub {
@@ -33,7 +34,11 @@ std::shared_ptr<arrow::io::InputStream> decompressed(const std::shared_ptr<arrow
 }  // namespace
 
 TextStream::TextStream(const InputFile& file, const std::string& encoding)
-    : name_(file.name), encoding_(encoding_name(encoding)), file_(file.open()), stream_(decompressed(file_, name_)) {
+    : name_(file.name),
+
+      encoding_(encoding_name(encoding)),
+      file_(file.open()),
+      stream_(decompressed(file_, name_)) {
   take_byte_order_mark();
   if (encoding_ == "UTF-8") {
     decoded_.append(std::exchange(raw_, {}));
@@ -64,7 +69,10 @@ size_t TextStream::read_raw(char* out, size_t size) {
   const auto got = stream_->Read(static_cast<int64_t>(size), out);
   if (!got.ok() && compressed())
     fail("{}: the compressed data is cut off or damaged ({}).", name_, got.status().message());
-  return unwrap(got, name_);
+  const int64_t count = unwrap(got, name_);
+  expanded_ += count;
+  if (compressed()) check_expansion(name_, file_position(), expanded_);
+  return count;
 }
 
 bool TextStream::decode_more() {

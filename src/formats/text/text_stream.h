@@ -30,6 +30,8 @@ class TextStream {
   bool decode_more();
 
   std::string name_;
+
+  int64_t expanded_ = 0;
   std::string encoding_;
   std::shared_ptr<arrow::io::RandomAccessFile> file_;
   std::shared_ptr<arrow::io::InputStream> stream_;

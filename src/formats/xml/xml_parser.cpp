@@ -79,7 +79,7 @@ size_t XmlParser::feed(size_t bytes) {
     text.remove_prefix(start);
   }
   bytes_in_token_ += size;
-  if (bytes_in_token_ > kMaxRecordBytes) refuse("a tag or comment is longer than the limit of 100 MB.");
+  if (bytes_in_token_ > kMaxRowBytes) refuse("a tag or comment is longer than the limit of 100 MB.");
   if (XML_Parse(parser_.get(), text.data(), static_cast<int>(text.size()), at_end_ ? XML_TRUE : XML_FALSE) ==
       XML_STATUS_OK)
     return size;

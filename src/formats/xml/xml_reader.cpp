@@ -63,7 +63,7 @@ class XmlStream : public RecordStream, XmlParser {
 
   void grow(size_t bytes) {
     record_bytes_ += bytes;
-    if (record_bytes_ > kMaxRecordBytes)
+    if (record_bytes_ > kMaxRowBytes)
       refuse(
           "a record is longer than the limit of 100 MB. If it wraps the records, say where they are with "
           "--record-path.");

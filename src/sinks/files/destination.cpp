@@ -16,7 +16,7 @@ FormatChoice choose_format(const Destination& destination) {
   const Output& output = destination.output;
   if (!output.write.format.empty()) {
     FormatChoice choice = format_named(output.write.format, "--format");
-    if (choice.format->is_text && choice.compression.empty())
+    if (choice.format->is_text() && choice.compression.empty())
       choice.compression = format_of_path(output.to).compression;
     return choice;
   }
@@ -24,7 +24,7 @@ FormatChoice choose_format(const Destination& destination) {
   if (FormatChoice choice = format_of_path(output.to); choice.format != nullptr) return choice;
   if (destination.is_stream) return format_named("csv", "");
   wrong_usage(
-      "cannot tell what {} should hold. End it in .csv, .parquet, .json, .xml or .db, or in / for a folder, or pass "
+      "cannot tell what {} should hold. End it in .csv, .parquet, .json, .xlsx or .db, or in / for a folder, or pass "
       "--format.",
       output.to);
 }
@@ -46,6 +46,8 @@ Destination::Destination(const Location& location, Context& job_context)
   // /dev/stdout may lead to a plain file, which is the shell's to replace.
   is_stream = path.root == "-" || path.root == "/dev/stdout" || (entry && entry->kind == Entry::Kind::kStream);
   format = choose_format(*this);
+  if (ascii_lower(output.to).ends_with(".xlsm"))
+    wrong_usage("a workbook without macros must end in .xlsx, or Excel will not open it.");
 
   if (!path.is_folder && !output.partition_by.empty()) {
     wrong_usage(
@@ -58,7 +60,7 @@ Destination::Destination(const Location& location, Context& job_context)
   }
   if (is_single_file() && output.mode == Mode::kOverwritePartitions)
     wrong_usage("one file has no partitions to overwrite. Use a folder or a template.");
-  if (!format.format->is_text && (write.delimiter != 0 || write.decimal != 0 || !write.encoding.empty()) &&
+  if (!format.format->is_text() && (write.delimiter != 0 || write.decimal != 0 || !write.encoding.empty()) &&
       (!path.is_folder || !write.format.empty() || output.mode == Mode::kCreate)) {
     wrong_usage("--out-delimiter, --out-decimal and --out-encoding are for CSV, but the output is {}. See --format.",
                 format.format->name);
@@ -67,6 +69,23 @@ Destination::Destination(const Location& location, Context& job_context)
     wrong_usage("--table needs a database, but {} is not one. For SQLite, end it in .db.", output.to);
   if (is_stream && !context.job().idempotency_key.empty())
     wrong_usage("--idempotency-key needs a destination that can remember it.");
+}
+
+void Destination::settle_format() {
+  const std::string& asked = output.write.compression;
+  const Format& own = *format.format;
+  if (output.row_group_rows > 0 && own.name != "parquet" && own.name != "orc")
+    wrong_usage("--row-group-rows is for Parquet and ORC, but the output is {}.", own.name);
+  if (asked.empty()) return;
+  if (!std::ranges::contains(own.codecs, asked))
+    wrong_usage("--compression for {} is one of {}, not {}.", own.name, join(own.codecs), in_quotes(asked));
+  write.compression = asked;
+  if (!own.is_text()) return;
+  const FormatChoice packed{format.format, asked == "none" ? "" : asked};
+  // Readers go by a file's name.
+  if (!path.is_folder && !is_stream && packed.compression != format.compression)
+    wrong_usage("with --compression {}, the name {} should end in {}.", asked, output.to, packed.extension());
+  format = packed;
 }
 
 Claim Destination::claim() const {

@@ -15,6 +15,8 @@ struct Destination {
   Destination(const Location& location, Context& context);
 
   bool is_single_file() const { return !path.has_tokens && !path.is_folder; }
+  // Applies the options that depend on the format, once files that exist have had their say in it.
+  void settle_format();
   Claim claim() const;
   std::string memory_path() const;
   // Those that readers would take for the table in a folder, whoever wrote them.

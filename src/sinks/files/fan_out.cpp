@@ -92,7 +92,8 @@ void FanOut::accept(std::vector<Parcel> parcels) {
     lane.bytes += parcel.bytes;
     if (parcel.lane < shared_lanes_) continue;
     own_bytes_ += parcel.bytes;
-    if (lane.bytes >= setup_.piece_bytes) encode_own(lane, false);
+    lane.rows += std::get<Rows>(lane.runs.back()).count;
+    if (lane.bytes >= setup_.piece_bytes && lane.rows >= setup_.group_rows) encode_own(lane, false);
   }
   while (own_bytes_ > 0 && own_bytes_ + shared_bytes_ > setup_.budget) {
     encode_own(*std::ranges::max_element(std::span(lanes_).subspan(shared_lanes_), {}, &Lane::bytes), false);
@@ -103,7 +104,17 @@ void FanOut::accept(std::vector<Parcel> parcels) {
 void FanOut::encode_own(Lane& lane, bool last) {
   std::vector<Rows> runs;
   for (auto& run : std::exchange(lane.runs, {})) runs.push_back(std::get<Rows>(std::move(run)));
-  own_bytes_ -= std::exchange(lane.bytes, 0);
+  const int64_t bytes = std::exchange(lane.bytes, 0);
+  const int64_t rows = std::exchange(lane.rows, 0);
+  if (!last && rows < setup_.group_rows) {
+    setup_.context.note("some row groups have fewer rows than --row-group-rows, to stay within --memory.");
+  } else if (!last && setup_.group_rows > 0) {
+    lane.rows = rows % setup_.group_rows;
+    lane.bytes = bytes / rows * lane.rows;
+    for (Rows& run : slice_rows(runs, rows - lane.rows, lane.rows)) lane.runs.emplace_back(std::move(run));
+    runs = slice_rows(runs, 0, rows - lane.rows);
+  }
+  own_bytes_ -= bytes - lane.bytes;
   const int64_t before = std::exchange(lane.rows_encoded, lane.rows_encoded + count_rows(runs));
   setup_.tasks.add([&writer = setup_.writer, route = lane.route, runs = std::move(runs), before, last]() -> Finish {
     return [&writer, route, last, pieces = writer.encode(runs, before)]() mutable {
@@ -111,6 +122,8 @@ void FanOut::encode_own(Lane& lane, bool last) {
       if (last) writer.close(route);
     };
   });
+  // There is no room for a second piece of this size.
+  if (setup_.group_rows > 0 && bytes > 2 * setup_.piece_bytes) setup_.tasks.finish_all();
 }
 
 std::vector<uint32_t> FanOut::unpack(std::span<std::variant<Rows, Spill::Ticket>> items, std::vector<Rows>& runs) {

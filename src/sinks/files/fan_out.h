@@ -24,6 +24,7 @@ class FanOut {
     OrderedTasks& tasks;
     int64_t piece_bytes;
     int64_t budget;       // For waiting rows.
+    int64_t group_rows;   // If not 0, pieces have a multiple of this.
     uint32_t stride = 1;  // Each level of sorting out looks at another digit of the route's number.
   };
 
@@ -38,6 +39,7 @@ class FanOut {
   struct Lane {
     std::vector<std::variant<Rows, Spill::Ticket>> runs;  // In a shared lane, a last column holds the route.
     int64_t bytes = 0;
+    int64_t rows = 0;  // Waiting in a lane of its own.
     uint32_t route = 0;
     int64_t rows_encoded = 0;
     int64_t routes = 0;

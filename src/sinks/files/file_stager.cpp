@@ -29,9 +29,12 @@ class FileStager : public Stager {
         router_(destination.path, plan, context_),
         columns_(pick(plan.columns, router_.file_columns())),
         encoder_(destination.format.format->make_encoder(columns_, destination.write, destination.format)),
-        writer_(*encoder_, destination.output, [this](uint32_t route, int number) { return open(route, number); }),
+        writer_(*encoder_, destination.output, destination.path.is_folder,
+                [this](uint32_t route, int number) { return open(route, number); }),
         tasks_(context_.workers(), context_.workers().size() + 1),
-        fan_out_({context_, writer_, tasks_, piece_bytes(), context_.row_budget() * 5 / 8}, columns_.size()) {}
+        fan_out_({context_, writer_, tasks_, piece_bytes(), context_.row_budget() * 5 / 8,
+                  destination.output.row_group_rows},
+                 columns_.size()) {}
 
   int64_t batch_bytes() const override {
     return !router_.is_constant() ? 2 << 20 : encoder_->piece_bytes() > 0 ? 512 << 10 : 1 << 20;
@@ -59,6 +62,7 @@ class FileStager : public Stager {
       files = writer_.finish();
     }
     if (destination_.path.is_folder && !(plan_.added.empty() && plan_.widened.empty())) rewrite_old_parts(files);
+    for (const std::string& note : encoder_->notes()) context_.note(note);
     Receipt receipt;
     for (const StagedFile& file : files) receipt.rows += file.rows;
     receipt.guarantee = workspace_.prepare(plan_changes(destination_, plan_, router_, files, receipt));
@@ -88,7 +92,8 @@ class FileStager : public Stager {
       style.crlf = destination_.write.crlf;
       if (style.encoding == "UTF-8" && encoding_name(destination_.write.encoding) == "UTF-8-SIG")
         style.encoding = "UTF-8-SIG";
-      if (destination_.format.format->make_encoder(columns_, style, destination_.format)->head() != encoder_->head()) {
+      if (destination_.format.format->is_text() &&
+          destination_.format.format->make_encoder(columns_, style, destination_.format)->head() != encoder_->head()) {
         fail("cannot add to {}: its layout, quoting or encoding is not that of the other files.", path);
       }
       old.carry_over(columns_, *encoder_, file);
@@ -98,7 +103,7 @@ class FileStager : public Stager {
 
   // Many readers take a folder's columns from one of its files, so all files must agree.
   void rewrite_old_parts(std::vector<StagedFile>& files) {
-    if (destination_.format.format->is_text) return;
+    if (destination_.format.format->kind != Format::Kind::kTyped) return;
     std::set<std::string> folders;
     for (const StagedFile& file : files) {
       const Route route = router_.at(file.route);

@@ -60,6 +60,7 @@ class FileTarget : public Target {
   }
 
   std::unique_ptr<Stager> stage(const Plan& plan) override {
+    destination_.settle_format();
     workspace_->discard_files();
     return make_file_stager(destination_, plan, *workspace_);
   }

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "core/text.h"
+
 namespace tablepub {
 
 OpenFile::OpenFile(Workspace& workspace, const Encoder& encoder, StagedFile file)
@@ -30,9 +32,16 @@ void OpenFile::start_with(const InputFile& existing, const Encoder::Joint& joint
   }
   write(joint.text, false);
   has_rows_ = joint.has_rows;
+  all_rows_ = joint.rows;
+  if (joint.index.has_value()) indexes_.push_back(joint.index);
 }
 
 void OpenFile::add(Piece piece, bool carried_over) {
+  all_rows_ += piece.rows;
+  if (all_rows_ > encoder_.max_rows()) {
+    fail("{} can hold {} at most. For several files, end --to in a slash and pass --format; or use another format.",
+         file_.path == "-" ? "the output" : file_.path, counted(encoder_.max_rows(), "row"));
+  }
   if (piece.rows > 0 && std::exchange(has_rows_, true)) write(encoder_.between(), false);
   write(std::string_view(*piece.bytes), false);
   if (!carried_over) file_.rows += piece.rows;
@@ -51,12 +60,19 @@ StagedFile OpenFile::close() {
   return std::move(file_);
 }
 
+FileWriter::FileWriter(const Encoder& encoder, const Output& output, bool in_folder, Opener open)
+    : encoder_(encoder),
+      output_(output),
+      max_rows_(std::min(output.max_rows_per_file > 0 ? output.max_rows_per_file : INT64_MAX,
+                         in_folder ? encoder.max_rows() : INT64_MAX)),
+      open_(std::move(open)) {}
+
 std::vector<Piece> FileWriter::encode(std::span<const Rows> runs, int64_t rows_before) const {
   std::vector<Piece> pieces;
-  const int64_t limit = output_.max_rows_per_file;
   const int64_t total = count_rows(runs);
+  const int64_t group = output_.row_group_rows > 0 ? output_.row_group_rows : total;
   for (int64_t first = 0; first < total;) {
-    const int64_t count = limit == 0 ? total : std::min(total - first, limit - (rows_before + first) % limit);
+    const int64_t count = std::min({total - first, group, max_rows_ - (rows_before + first) % max_rows_});
     if (count == total) {
       encode_within_size(runs, pieces);
     } else {
@@ -89,9 +105,8 @@ void FileWriter::write(uint32_t route, std::vector<Piece> pieces) {
   touch(route);
   for (Piece& piece : pieces) {
     auto& [file, number] = open_files_.at(route);
-    const bool full =
-        file.rows() > 0 && ((output_.max_rows_per_file > 0 && file.rows() + piece.rows > output_.max_rows_per_file) ||
-                            (output_.max_file_size > 0 && file.size_with(piece) > output_.max_file_size));
+    const bool full = file.rows() > 0 && (file.rows() + piece.rows > max_rows_ ||
+                                          (output_.max_file_size > 0 && file.size_with(piece) > output_.max_file_size));
     if (full) {
       const int next = number + 1;
       close(route);

@@ -40,6 +40,7 @@ class OpenFile {
   std::string unwritten_;  // Small parts wait here, so that a small file takes one write.
   std::vector<std::any> indexes_;
   bool has_rows_ = false;
+  int64_t all_rows_ = 0;
 };
 
 // Turns each route's rows into one file or, where there are limits, several.
@@ -48,8 +49,7 @@ class FileWriter {
   // Makes a route's nth file.
   using Opener = std::function<OpenFile(uint32_t route, int number)>;
 
-  FileWriter(const Encoder& encoder, const Output& output, Opener open)
-      : encoder_(encoder), output_(output), open_(std::move(open)) {}
+  FileWriter(const Encoder& encoder, const Output& output, bool in_folder, Opener open);
 
   // Any thread may call this. `rows_before` of the route have been encoded already.
   std::vector<Piece> encode(std::span<const Rows> runs, int64_t rows_before) const;
@@ -70,6 +70,7 @@ class FileWriter {
 
   const Encoder& encoder_;
   const Output& output_;
+  int64_t max_rows_;  // Of one file.
   Opener open_;
   std::map<uint32_t, Current> open_files_;
   std::vector<StagedFile> closed_;

@@ -21,7 +21,9 @@ std::string suggested_table(const Job& job) {
   // Of 'orders/dt=*/*.csv' and 'orders_*.csv', only "orders" says anything.
   for (; !path.empty() && path != path.root_path(); path = path.parent_path()) {
     std::filesystem::path name = path.filename();
-    if (!format_of_path(name.native()).compression.empty()) name = name.stem();
+    if (!format_of_path(name.native()).compression.empty() ||
+        (name.extension() == ".zip" && format_of_path(name.stem().native()).format != nullptr))
+      name = name.stem();
     std::string stem = name.stem();
     if (is_pattern) stem.resize(std::min(stem.size(), stem.find_first_of("*?[{")));
     if (!stem.contains('=') && !snake_case(stem).empty()) return snake_case(stem);

@@ -1,4 +1,4 @@
-#include "formats/csv/header_test.h"
+#include "formats/text/header_test.h"
 
 #include <algorithm>
 

@@ -12,7 +12,7 @@ namespace tablepub {
 struct SampleRow {
   struct Value {
     std::string text;
-    Quoting quoting;
+    Quoting quoting = Quoting::kBare;
   };
 
   int64_t line = 0;

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "formats/format.h"
+
+namespace tablepub {
+
+std::unique_ptr<Encoder> make_avro_encoder(const Columns& columns, const WriteOptions& options,
+                                           const FormatChoice& choice);
+
+}  // namespace tablepub

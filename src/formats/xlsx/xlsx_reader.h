@@ -1,0 +1,10 @@
+#pragma once
+
+#include "formats/format.h"
+
+namespace tablepub {
+
+std::unique_ptr<FileReader> open_xlsx(InputFile file, const ReadOptions& options, Context& context,
+                                      const FormatChoice& choice);
+
+}  // namespace tablepub

@@ -1,0 +1,3 @@
+#include "harness.h"
+
+void tablepub::fuzz(std::string_view input) { read_as("avro", input); }

@@ -131,7 +131,7 @@ def test_new_column(filled, sink):
     assert "+  extra" in sink.publish(filled, content, "--mode", "append", status=1).stderr
     assert "extra" in sink.publish(filled, content, "--mode", "append", "--schema", "retain").stderr
     assert [list(row) for row in sink.table(filled)] == [["n", "k"]] * 5
-    if sink.to.endswith((".csv", ".json", ".xml")):
+    if sink.to.endswith((".csv", ".json", ".xml", ".xlsx")):
         sink.publish(filled, content, "--mode", "append", "--schema", "apply-new-columns", status=1)
         return
     sink.publish(filled, content, "--mode", "append", "--schema", "apply-new-columns")
@@ -156,9 +156,9 @@ def test_value_that_does_not_fit(filled, sink):
 
 
 def test_widening(filled, sink):
-    if sink.to.endswith((".csv", ".json", ".xml")):
+    if sink.to.endswith((".csv", ".json", ".xml", ".xlsx")):
         sink.publish(filled, "n,k\n4.5,a\n", "--mode", "append")
-        assert "4.5" in (filled / sink.to.replace("{{k}}", "a")).read_text()
+        assert "4.5,a" in filled.run("publish", sink.to.replace("{{k}}", "a"), "--to", "-").stdout
         return
     content = "n,k\n4.5,a\n5,b\n"
     assert "rounded" in sink.publish(filled, content, "--mode", "append", status=1).stderr

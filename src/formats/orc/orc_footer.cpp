@@ -60,7 +60,7 @@ class Message {
     remove(field);
     fields_.AddVarint(field, value);
   }
-  void add(int field, const Message& part) { fields_.AddLengthDelimited(field, part.bytes()); }
+  void add(int field, const Message& part) { fields_.AddLengthDelimited(field, std::string_view(part.bytes())); }
 
   std::string bytes() const {
     std::string out;

@@ -18,6 +18,13 @@ def free_port() -> int:
         return int(probe.getsockname()[1])
 
 
+def java(program: str, *settings: str) -> list[str]:
+    """The command for one of the programs in tests/java."""
+    jars = f"{os.environ['TABLEPUB_DRIVES_EXTRA']}/jars/*"
+    source = str(Path(__file__).with_name("java") / f"{program}.java")
+    return [f"{os.environ['TABLEPUB_DRIVES']}/bin/java", "-XX:TieredStopAtLevel=1", *settings, "-cp", jars, source]
+
+
 class Server:
     """Its superuser needs no password. Unless it is `durable`, it syncs nothing, which only a power cut would show."""
 

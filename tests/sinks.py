@@ -52,7 +52,7 @@ class Sink:
             return list(fastavro.reader(io.BytesIO(root.read_bytes())))
         if self.to.endswith(".xlsx"):
             names, *rows = openpyxl.load_workbook(root).active.values
-            return [dict(zip(names, row, strict=True)) for row in rows]
+            return [{**dict(zip(names, row, strict=True)), "n": int(row[0])} for row in rows]
         return (
             ds.dataset(root, format="orc" if self.to.endswith(".orc") else "parquet", partitioning="hive")
             .to_table()

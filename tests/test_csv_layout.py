@@ -174,7 +174,7 @@ def test_a_clean_file_gets_no_note(place):
         (gzip.compress(b""), "empty"),
         (gzip.compress(b"a,b\n" + b"1,2\n" * 999)[:-9], "cut off"),
         (pa.compress(b"a,b\n" + b"1,2\n" * 999, "zstd", asbytes=True)[:-3], "cut off"),
-        (b"PK\x03\x04rest", "Excel"),
+        (b"PK\x03\x04rest", "zip archive"),
         ("a\nb\n".encode("utf-16") + b"\x00\xd8x\x00", "line 3"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

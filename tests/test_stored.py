@@ -3,6 +3,7 @@
 import io
 import json
 import random
+import subprocess
 import uuid
 from datetime import UTC, date, datetime, time
 from decimal import Decimal
@@ -13,6 +14,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from pyarrow import orc
+from servers import java
 from test_parquet import VALUES, mixed_table
 
 CODECS = {
@@ -168,6 +170,16 @@ def test_orc_timestamps_get_the_unit_that_they_need(place):
     orc.write_table(table, place / "fine.orc")
     place.run("publish", "fine.orc", "--to", "fine.parquet")
     assert pq.read_table(place / "fine.parquet") == table
+
+
+def test_orc_with_the_library_of_hive_and_spark(place):
+    days = ["0001-01-01", "1000-03-01", "1500-02-28", "1582-10-04", "1582-10-15", "2024-07-01"]
+    content = "d,t\n" + "".join(f"{day},{day} 12:00:00.500\n" for day in days)
+    place.publish(content, "ours.orc", "--row-group-rows", 4)
+    command = [*java("Orc"), "ours.orc", "theirs.orc", *days]
+    theirs = subprocess.check_output(command, cwd=place.folder, env={**place.env, "TZ": "Etc/GMT+8"}, text=True)
+    assert theirs.split() == ["2", "6", *days]
+    assert place.run("publish", "theirs.orc", "--to", "-").stdout == content
 
 
 def test_orc_unions_and_selected_columns(place):

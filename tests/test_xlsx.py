@@ -89,6 +89,12 @@ def test_values(place, values, code, expected, inline):
     assert exactly(read(place, workbook(rows, constant_memory=inline), "--select", "v")[0]) == exactly({"v": expected})
 
 
+def test_numbers_stored_as_text_get_a_note(place):
+    book = workbook([["zip", "price"], ["00501", "1,5"], ["10001", "2"]])
+    assert "numbers as text in price," in read(place, book)[1]
+    assert read(place, book, "--type", "price=double")[0] == {"zip": ["00501", "10001"], "price": [1.5, 2]}
+
+
 def test_the_1904_system(place):
     book = workbook([["d"], [(date(2024, 1, 31), 14)], [(0, 14)]], date_1904=True)
     assert read(place, book)[0] == {"d": [date(2024, 1, 31), date(1904, 1, 1)]}

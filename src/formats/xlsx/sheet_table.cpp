@@ -4,6 +4,7 @@
 
 #include "core/names.h"
 #include "core/text.h"
+#include "formats/text/evidence.h"
 #include "formats/text/table_start.h"
 
 namespace tablepub::xlsx {
@@ -93,6 +94,20 @@ uint32_t crop(std::vector<SampleRow>& rows, std::optional<uint32_t> given_left, 
   return left;
 }
 
+// The columns whose cells all hold text that spells a plain number.
+std::vector<std::string> numbers_as_text(std::span<const SampleRow> rows, std::span<const std::string> names) {
+  std::vector<std::string> columns;
+  for (size_t i = 0; i < names.size(); ++i) {
+    Evidence evidence;
+    for (const SampleRow& row : rows) {
+      if (i >= row.filled || row.cells[i].quoting != Quoting::kLiteral) continue;
+      evidence.add({row.cells[i].text.data(), static_cast<uint32_t>(row.cells[i].text.size())}, 1, {ReadOptions()});
+    }
+    if (evidence.values > 0 && evidence.first_text_line == 0) columns.push_back(printable(names[i]));
+  }
+  return columns;
+}
+
 }  // namespace
 
 SheetTable find_table(const InputFile& file, const ReadOptions& given, const Context& context) {
@@ -135,6 +150,11 @@ SheetTable find_table(const InputFile& file, const ReadOptions& given, const Con
   table.keys = distinct_names(table.names);
   table.named = start.full_width;
   table.notes.insert(table.notes.end(), start.notes.begin(), start.notes.end());
+  if (const auto columns =
+          numbers_as_text(std::span(rows).subspan(start.first + (start.has_header ? 1 : 0)), table.keys);
+      !columns.empty() && context.job().edits.types.empty())
+    table.notes.push_back(fmt::format("{} stores numbers as text in {}, and they stay text. --type converts them.",
+                                      file.name, list_some(columns)));
   return table;
 }
 

@@ -20,6 +20,12 @@ pkg_check_modules(postgres REQUIRED IMPORTED_TARGET libpq)
 pkg_check_modules(mysql REQUIRED IMPORTED_TARGET libmariadb)
 find_package(protobuf CONFIG REQUIRED)
 pkg_check_modules(zip REQUIRED IMPORTED_TARGET libzip)
+pkg_check_modules(network REQUIRED IMPORTED_TARGET libcurl libssh2)
+find_package(OpenSSL REQUIRED)
+find_package(azure-identity-cpp CONFIG REQUIRED)
+find_library(AWS_CORE_LIBRARY aws-cpp-sdk-core REQUIRED)
+find_library(AWS_ROLES_LIBRARY aws-cpp-sdk-identity-management REQUIRED)
+find_library(AWS_RUNTIME_LIBRARY aws-crt-cpp REQUIRED)
 find_library(ORC_LIBRARY orc REQUIRED)
 find_file(ZONEINFO zoneinfo PATH_SUFFIXES ../share REQUIRED)
 find_library(ICONV_LIBRARY iconv REQUIRED)
@@ -44,7 +50,8 @@ function(add_layer name)
 endfunction()
 
 add_layer(core USES utf8proc::utf8proc)
-add_layer(drives ON core)
+add_layer(drives ON core USES PkgConfig::network OpenSSL::Crypto pugixml::pugixml simdutf::simdutf ${AWS_CORE_LIBRARY}
+          ${AWS_ROLES_LIBRARY} ${AWS_RUNTIME_LIBRARY} Azure::azure-identity)
 add_layer(formats ON drives USES Parquet::parquet_shared hwy::hwy simdutf::simdutf FastFloat::fast_float ${ICONV_LIBRARY}
           ${ISAL_LIBRARY} simdjson::simdjson EXPAT::EXPAT ${ORC_LIBRARY} protobuf::libprotobuf pugixml::pugixml PkgConfig::zip
           Snappy::snappy LibLZMA::LibLZMA ZLIB::ZLIB)

@@ -10,9 +10,16 @@ from pathlib import Path
 
 import pyarrow.parquet as pq
 import pytest
-from servers import SERVERS
+from drive_servers import DRIVE_SERVERS
+from servers import SERVERS, without_own_settings
 
+from drives import DRIVES, make_drive
 from sinks import DATABASES, ON_SERVERS, make_sink
+
+# The clients that check tablepub must not use the user's logins either.
+ENVIRONMENT = without_own_settings()
+os.environ.clear()
+os.environ.update(ENVIRONMENT)
 
 ROOT = Path(__file__).resolve().parent.parent
 BINARY = Path(os.environ.get("TABLEPUB", ROOT / "build/release/tablepub")).resolve()
@@ -28,9 +35,7 @@ class Place:
         self.folder = folder / "work"
         self.folder.mkdir(exist_ok=True)
         self.home = folder / "home"
-        # The user's own database settings and passwords stay out of it.
-        own = {name: value for name, value in os.environ.items() if not name.startswith(("PG", "MYSQL"))}
-        self.env = {**own, "TABLEPUB_HOME": str(self.home), "HOME": str(folder)}
+        self.env = {**ENVIRONMENT, "TABLEPUB_HOME": str(self.home), "HOME": str(folder)}
 
     def __truediv__(self, name):
         return self.folder / name
@@ -116,7 +121,7 @@ def servers(tmp_path_factory):
 
     def server(name):
         if name not in started:
-            started[name] = SERVERS[name](tmp_path_factory.mktemp(name))
+            started[name] = {**SERVERS, **DRIVE_SERVERS}[name](tmp_path_factory.mktemp(name))
         return started[name]
 
     yield server
@@ -134,6 +139,16 @@ def db(request, place, servers):
     if request.param in ON_SERVERS:
         force = " with (force)" if request.param == "postgresql" else ""
         database.server.run(database.server.client("", f"drop database {database.database}{force}"))
+
+
+@pytest.fixture(params=DRIVES)
+def drive(request, place, servers):
+    """An empty folder on each drive in turn, or on those that @on_drives names."""
+    return make_drive(request.param, place, servers)
+
+
+def on_drives(*names):
+    return pytest.mark.parametrize("drive", names, indirect=True)
 
 
 def on(*names):

@@ -26,7 +26,6 @@ dependencies:
   - azure-storage-blob=12
   - pyftpdlib=2
   - pyopenssl
-  - asyncssh=2
   - ruff=0.16
   - mypy=2
   - clang-tools=22

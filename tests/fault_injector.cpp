@@ -2,7 +2,11 @@
 //
 // It counts the calls that change a file system. At call number FAULT_STEP, FAULT=kill ends the process as SIGKILL
 // does, and FAULT=full makes that call and each later one that needs space fail with ENOSPC.
+//
+// With FAULT_ON=network it counts what is sent to servers instead. FAULT=stop then freezes the process as SIGSTOP does,
+// and FAULT=drop cuts the connection after the bytes have left, so that their answer is lost.
 #include <dlfcn.h>
+#include <sys/socket.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -14,17 +18,28 @@
 
 namespace {
 
-bool must_fail(bool needs_space) {
+bool is_set(const char* variable, std::string_view value) {
+  const char* own = std::getenv(variable);
+  return own != nullptr && own == value;
+}
+
+// Returns the number of calls since the chosen one, which is negative before it.
+long count_call(bool on_network) {
   static std::atomic<long> calls = 0;
   static const long kStep = std::strtol(std::getenv("FAULT_STEP"), nullptr, 10);
-  static const bool kKill = std::string_view(std::getenv("FAULT")) == "kill";
+  if (on_network != is_set("FAULT_ON", "network")) return -1;
   const long call = ++calls;
   if (call == kStep) {
     constexpr std::string_view kSign = "fault injected\n";
     syscall(SYS_write, 2, kSign.data(), kSign.size());
-    if (kKill) std::raise(SIGKILL);
+    if (is_set("FAULT", "kill")) std::raise(SIGKILL);
+    if (is_set("FAULT", "stop")) std::raise(SIGSTOP);
   }
-  if (call < kStep || !needs_space) return false;
+  return call - kStep;
+}
+
+bool must_fail(bool needs_space) {
+  if (count_call(/*on_network=*/false) < 0 || !needs_space) return false;
   errno = ENOSPC;
   return true;
 }
@@ -41,6 +56,14 @@ Result forward(const char* name, bool needs_space, Arguments... arguments) {
 #define INTERPOSE(Result, name, needs_space, parameters, ...) \
   Result fault_##name parameters __asm__(#name);              \
   Result fault_##name parameters { return forward<Result>(#name, needs_space, __VA_ARGS__); }
+
+ssize_t fault_send(int socket, const void* bytes, size_t size, int flags) __asm__("send");
+ssize_t fault_send(int socket, const void* bytes, size_t size, int flags) {
+  const bool drops = count_call(/*on_network=*/true) == 0 && is_set("FAULT", "drop");
+  const ssize_t sent = sendto(socket, bytes, size, flags, nullptr, 0);
+  if (drops) shutdown(socket, SHUT_RDWR);
+  return sent;
+}
 
 INTERPOSE(ssize_t, write, file > 2, (int file, const void* bytes, size_t size), file, bytes, size)
 INTERPOSE(ssize_t, pwrite, true, (int file, const void* bytes, size_t size, off_t at), file, bytes, size, at)

@@ -18,6 +18,18 @@ def free_port() -> int:
         return int(probe.getsockname()[1])
 
 
+def without_own_settings() -> dict[str, str]:
+    """The environment without the user's logins and proxies, and with no way to a cloud's metadata service."""
+    starts = ("PG", "MYSQL", "AWS_", "AZURE_", "GOOGLE_", "CLOUDSDK_", "HADOOP_", "KRB5", "SSH_", "RCLONE_", "STORAGE_")
+    own = {
+        name: value
+        for name, value in os.environ.items()
+        if not name.startswith(starts) and not name.lower().endswith("_proxy")
+    }
+    no_metadata = {"AWS_EC2_METADATA_DISABLED": "true", "AZURE_TOKEN_CREDENTIALS": "AzureCliCredential"}
+    return {**own, **no_metadata}
+
+
 def java(program: str, *settings: str) -> list[str]:
     """The command for one of the programs in tests/java."""
     jars = f"{os.environ['TABLEPUB_DRIVES_EXTRA']}/jars/*"
@@ -25,35 +37,22 @@ def java(program: str, *settings: str) -> list[str]:
     return [f"{os.environ['TABLEPUB_DRIVES']}/bin/java", "-XX:TieredStopAtLevel=1", *settings, "-cp", jars, source]
 
 
-class Server:
-    """Its superuser needs no password. Unless it is `durable`, it syncs nothing, which only a power cut would show."""
+class Daemon:
+    """A process with a folder and a port of its own."""
 
-    scheme = ""
-    superuser = ""
     crash_signal = signal.SIGKILL
 
-    def __init__(self, folder: Path, durable: bool = False) -> None:
+    def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self.durable = durable
         self.port = free_port()
-        self.programs = Path(os.environ["TABLEPUB_SERVERS"]) / "bin"
-        self.env = {name: value for name, value in os.environ.items() if not name.startswith(("PG", "MYSQL"))}
-        self.certificate = self.make_certificate("server")
-        self.run(self.set_up())
-        self.start()
-
-    def set_up(self) -> list[str]:
-        raise NotImplementedError
+        self.env = without_own_settings()
 
     def serve(self) -> list[str]:
         raise NotImplementedError
 
-    def client(self, database: str, *statements: str) -> list[str]:
-        """The server's own client, printing bare rows."""
-        raise NotImplementedError
-
-    def url(self, database: str, login: str = "", port: int = 0) -> str:
-        return f"{self.scheme}://{login or self.superuser}@127.0.0.1:{port or self.port}/{database}"
+    def answers(self) -> bool:
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", self.port)) == 0
 
     def run(self, command: list[str]) -> str:
         done = subprocess.run(command, env=self.env, capture_output=True, text=True, cwd=self.folder)
@@ -63,7 +62,8 @@ class Server:
 
     def make_certificate(self, name: str) -> Path:
         request = "req -x509 -newkey rsa:2048 -nodes -days 2 -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
-        self.run([f"{self.programs}/openssl", *request.split(), "-keyout", f"{name}.key", "-out", f"{name}.crt"])
+        openssl = f"{os.environ['TABLEPUB_SERVERS']}/bin/openssl"
+        self.run([openssl, *request.split(), "-keyout", f"{name}.key", "-out", f"{name}.crt"])
         return self.folder / f"{name}.crt"
 
     def start(self) -> None:
@@ -71,14 +71,42 @@ class Server:
         with log.open("a") as file:
             self.process = subprocess.Popen(self.serve(), env=self.env, stdout=file, stderr=file, cwd=self.folder)
         deadline = time.monotonic() + 120
-        while subprocess.run(self.client("", "select 1"), env=self.env, capture_output=True).returncode != 0:
+        while not self.answers():
             if self.process.poll() is not None or time.monotonic() > deadline:
-                raise RuntimeError(f"{self.scheme} did not start: {log.read_text()}")
+                raise RuntimeError(f"{type(self).__name__} did not start: {log.read_text()}")
             time.sleep(0.05)
 
     def crash(self) -> None:
         self.process.send_signal(self.crash_signal)
         self.process.wait()
+
+
+class Server(Daemon):
+    """Its superuser needs no password. Unless it is `durable`, it syncs nothing, which only a power cut would show."""
+
+    scheme = ""
+    superuser = ""
+
+    def __init__(self, folder: Path, durable: bool = False) -> None:
+        super().__init__(folder)
+        self.durable = durable
+        self.programs = Path(os.environ["TABLEPUB_SERVERS"]) / "bin"
+        self.certificate = self.make_certificate("server")
+        self.run(self.set_up())
+        self.start()
+
+    def set_up(self) -> list[str]:
+        raise NotImplementedError
+
+    def client(self, database: str, *statements: str) -> list[str]:
+        """The server's own client, printing bare rows."""
+        raise NotImplementedError
+
+    def url(self, database: str, login: str = "", port: int = 0) -> str:
+        return f"{self.scheme}://{login or self.superuser}@127.0.0.1:{port or self.port}/{database}"
+
+    def answers(self) -> bool:
+        return subprocess.run(self.client("", "select 1"), env=self.env, capture_output=True).returncode == 0
 
 
 class Postgres(Server):

@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import shutil
 import sqlite3
 from contextlib import closing
 from dataclasses import dataclass
@@ -17,6 +18,8 @@ import pyarrow.dataset as ds
 import pymysql
 from pymysql.constants import CLIENT
 from servers import PASSWORD
+
+from drives import make_drive
 
 
 @dataclass
@@ -65,6 +68,31 @@ class Sink:
 
     def leftovers(self, place):
         return place.leftovers()
+
+
+class OnDrive(Sink):
+    """One of FILES, in a drive's folder. It is read from a copy that the drive's own client makes."""
+
+    def __init__(self, layout, drive):
+        super().__init__(drive.url + layout.to, layout.options, layout.partitioned)
+        self.layout = layout
+        self.drive = drive
+
+    @property
+    def guarantee(self):
+        return "recoverable" if "/" in self.layout.to else "atomic"
+
+    def table(self, place):
+        copy = place.folder.parent / "copy"
+        shutil.rmtree(copy, ignore_errors=True)
+        copy.mkdir()
+        copy = type(place)(copy)
+        for name in self.drive.visible():
+            copy.write(name, self.drive.read(name))
+        return self.layout.table(copy)
+
+    def leftovers(self, place):
+        return self.drive.leftovers()
 
 
 class Database(Sink):
@@ -178,11 +206,27 @@ FILES = {
     "template": Sink("out/{{k}}.csv", (), ()),
     "template of folders": Sink("out/{{k}}/", (), ()),
 }
+# Each drive has a file or template, and a folder.
+ON_DRIVES = {
+    f"{layout} on {drive}": (layout, drive)
+    for drive, layouts in {
+        "s3": ["template", "hive folder"],
+        "azure": ["parquet file", "template of folders"],
+        "gcs": ["csv file", "hive folder"],
+        "hdfs": ["avro file", "hive folder"],
+        "ftp": ["template", "hive folder"],
+        "sftp": ["xlsx file", "template of folders"],
+    }.items()
+    for layout in layouts
+}
 ON_SERVERS = ["postgresql", "mysql", "mariadb"]
 DATABASES = ["sqlite", "duckdb", *ON_SERVERS]
 
 
 def make_sink(name, place, servers=None):
+    if name in ON_DRIVES:
+        layout, drive = ON_DRIVES[name]
+        return OnDrive(FILES[layout], make_drive(drive, place, servers))
     if name in ON_SERVERS:
         return (Postgres if name == "postgresql" else MySql)(name, place, servers(name))
     if name in DATABASES:

@@ -235,3 +235,9 @@ def test_fan_out_keeps_every_row_in_order_with_little_memory_and_few_files(place
             "s": [f"{n:x<70}" if n % 5 else None for n in expected[k]],
         }
     assert sum(pq.read_metadata(place / f"out/{k}.parquet").num_rows for k in expected) == rows
+
+
+def test_a_value_cannot_make_a_template_lead_upwards(place):
+    place.publish("n,k\n1,.\n", "out/.{{k}}/x.csv")
+    assert "out/.%2E/x.csv" in place.tree()
+    assert "only dots" in place.refusal('n,k\n1,""\n', "more/..{{k}}/x.csv")

@@ -5,13 +5,13 @@ import json
 import pytest
 from conftest import PAST_THE_SAMPLE
 
-from sinks import DATABASES, FILES, as_csv, make_sink
+from sinks import DATABASES, FILES, ON_DRIVES, as_csv, make_sink
 
 OLD = [(1, "a"), (2, "b"), (3, "b")]
 NEW = [(7, "a"), (8, "b")]
 
 
-@pytest.fixture(params=[*FILES, *DATABASES])
+@pytest.fixture(params=[*FILES, *DATABASES, *ON_DRIVES])
 def sink(request, place, servers):
     return make_sink(request.param, place, servers)
 

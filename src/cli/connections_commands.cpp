@@ -76,7 +76,7 @@ int run_connections_test(const Invocation& invocation) {
   if (const auto database = find_database(url, "", context)) {
     database->begin_reading();
     database->query("SELECT 1");
-  } else if (const auto [drive, path] = locate(url); !drive.stat(path)) {
+  } else if (const auto [drive, path] = locate(url, context); !drive->stat(path)) {
     fail("{} does not exist.", path);
   }
   print_message(fmt::format("{} answers.\n", without_secrets(url)));

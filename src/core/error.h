@@ -41,6 +41,14 @@ class Error : public std::runtime_error {
   Place place_;
 };
 
+// What was staged is gone, and starting again may work: a lost connection, a deadlock, a server that is starting.
+struct TransientError : Error {
+  explicit TransientError(const std::string& message, bool is_unreachable = false)
+      : Error(Kind::kFailed, message), unreachable(is_unreachable) {}
+
+  bool unreachable;  // Worth another try only if the server has answered before.
+};
+
 // Thrown when the input contradicts what its first rows suggested. The job scans all of it and starts again.
 struct GuessWrong : std::runtime_error {
   using std::runtime_error::runtime_error;

@@ -90,6 +90,8 @@ class Target {
 
   virtual std::string name() const = 0;
   virtual Capabilities capabilities() const = 0;
+  // If only the rows tell what to lock, this returns true, and what is staged before `open` is a rehearsal.
+  virtual bool start_scouting() { return false; }
   // Takes the lock, and finishes or undoes what a dead job left.
   virtual void open() = 0;
   // The job that has already landed here under this job's id or idempotency key.

@@ -12,19 +12,51 @@ namespace {
 
 constexpr size_t kNowhere = std::string_view::npos;
 
+bool has_scheme(std::string_view location, std::initializer_list<std::string_view> schemes) {
+  return std::ranges::contains(schemes, scheme_of(location));
+}
+bool is_web(std::string_view location) { return has_scheme(location, {"http", "https"}); }
+// Their login is a key, and no part of a file's name.
+bool is_bucket(std::string_view location) { return has_scheme(location, {"s3", "s3a", "gs", "gcs"}); }
+bool is_drive(std::string_view location) {
+  return is_web(location) || is_bucket(location) ||
+         has_scheme(location,
+                    {"abfss", "abfs", "wasbs", "wasb", "az", "hdfs", "webhdfs", "swebhdfs", "ftp", "ftps", "sftp"});
+}
+
 // As they are written.
 struct Parts {
   explicit Parts(std::string_view text) : start(text.substr(0, text.find("://") + 3)) {
     text.remove_prefix(start.size());
-    const size_t mark = find_query(text);
+    const size_t mark = is_drive(start) ? find_options(text) : find_query(text);
     if (mark != kNowhere) query = split(text.substr(mark + 1), '&');
     place = text.substr(0, mark);
-    const size_t at = place.rfind('@');
+    const size_t at = is_drive(start) ? end_of_login(place) : place.rfind('@');
     if (at == kNowhere) return;
     const size_t colon = std::min(at, place.find(':'));
     user = place.substr(0, colon);
     if (colon < at) password = place.substr(colon + 1, at - colon - 1);
     place.remove_prefix(at + 1);
+  }
+
+  // A drive's path may have @ in it too, so a login ends in the first part, unless a slash in its password breaks that.
+  static size_t end_of_login(std::string_view text) {
+    const std::string masked = replace_all(text, "@executionid", "_executionid");
+    const std::string_view first = std::string_view(masked).substr(0, masked.find_first_of("/?"));
+    const size_t colon = first.rfind(':');
+    const bool has_password =
+        colon != kNowhere && !first.contains(']') && !to_number<uint16_t>(first.substr(colon + 1));
+    const size_t at = has_password || first.contains('@') ? masked.find('@') : kNowhere;
+    return at == kNowhere ? at : masked.rfind('@', masked.find_first_of("/?", at));
+  }
+
+  // In a drive's path, any other question mark is a wildcard.
+  size_t find_options(std::string_view text) const {
+    for (size_t mark = text.find('?', end_of_login(text) + 1); mark != kNowhere; mark = text.find('?', mark + 1)) {
+      const size_t end = text.find_first_not_of("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_-", mark + 1);
+      if (is_web(start) || (end != kNowhere && end > mark + 1 && text[end] == '=')) return mark;
+    }
+    return kNowhere;
   }
 
   // The first question mark that NAME= follows, unless it is part of a password.
@@ -50,14 +82,15 @@ struct Parts {
   std::vector<std::string> query;
 };
 
-bool is_secret(std::string_view parameter) {
+}  // namespace
+
+bool is_secret_parameter(std::string_view parameter) {
   const std::string name = ascii_lower(percent_decoded(parameter.substr(0, parameter.find('='))));
   return std::ranges::any_of(
-      std::array{"password", "passwd", "pwd", "pass", "passphrase", "secret", "token", "_client_key", "_server_key"},
+      std::array{"password", "passwd", "pwd", "pass", "passphrase", "secret", "token", "_client_key", "_server_key",
+                 "access_key", "account_key", "secret_key", "sig", "delegation"},
       [&](const char* end) { return name.ends_with(end); });
 }
-
-}  // namespace
 
 std::string scheme_of(std::string_view location) {
   const std::string_view scheme = location.substr(0, location.find("://"));
@@ -91,12 +124,28 @@ std::optional<std::string> Url::parameter(std::string_view name) const {
   return found == parameters.end() ? std::nullopt : std::optional(found->second);
 }
 
+std::string without_options(std::string_view location) {
+  const Parts parts(location);
+  const bool has_user = !parts.user.empty() && !is_bucket(location) && !is_web(location);
+  return fmt::format("{}{}{}{}", ascii_lower(parts.start), has_user ? parts.user : "", has_user ? "@" : "",
+                     parts.place);
+}
+
+std::string with_path(std::string_view location, std::string_view more) {
+  const size_t end = scheme_of(location).empty() || !is_drive(location)
+                         ? location.size()
+                         : Parts(location).place.end() - location.begin();
+  return fmt::format("{}{}{}{}", location.substr(0, end), location.substr(0, end).ends_with('/') ? "" : "/", more,
+                     location.substr(end));
+}
+
 std::string without_secrets(std::string_view location) {
   const std::string scheme = scheme_of(location);
   // These are followed by a path, in which @ is an ordinary character.
   if (scheme.empty() || scheme == "file" || scheme == "sqlite" || scheme == "duckdb") return std::string(location);
   Parts parts(location);
-  std::erase_if(parts.query, is_secret);
+  std::erase_if(parts.query, is_secret_parameter);
+  if (is_web(location) && location.contains('?')) parts.query = {std::string(kHiddenQuery.substr(1))};
   return fmt::format("{}{}{}{}{}{}", parts.start, parts.user, parts.user.empty() ? "" : "@", parts.place,
                      parts.query.empty() ? "" : "?", join(parts.query, "&"));
 }

@@ -31,7 +31,16 @@ struct Url {
   std::vector<Assignment> parameters;
 };
 
+bool is_secret_parameter(std::string_view parameter);
+
+// In the place of a web address's query, any part of which may be a secret.
+inline constexpr std::string_view kHiddenQuery = "?(hidden)";
+
 // The location as it may be shown and stored.
 std::string without_secrets(std::string_view location);
+// A drive's URL without its password and parameters.
+std::string without_options(std::string_view location);
+// A folder's location, with more of the path after it.
+std::string with_path(std::string_view location, std::string_view more);
 
 }  // namespace tablepub

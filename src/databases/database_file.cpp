@@ -19,17 +19,17 @@ DatabaseFile::DatabaseFile(const std::string& location, Context& context) : cont
 }
 
 void DatabaseFile::require() const {
-  if (!local_drive().stat(path_)) fail("{} does not exist.", path_);
+  if (!local_drive()->stat(path_)) fail("{} does not exist.", path_);
 }
 
 bool DatabaseFile::claim() {
   // The work folder also tells of a job that is making the file now, or died doing so.
-  if (!context_.job().dry_run && (!local_drive().stat(path_) || status_of(WorkFolder::beside(fs::absolute(path_))))) {
-    workspace_ = local_drive().claim({path_}, context_);
+  if (!context_.job().dry_run && (!local_drive()->stat(path_) || status_of(WorkFolder::beside(fs::absolute(path_))))) {
+    workspace_ = local_drive()->claim({path_}, context_);
   }
-  const bool exists = local_drive().stat(path_).has_value();
+  const bool exists = local_drive()->stat(path_).has_value();
   if (exists) workspace_.reset();
-  if (workspace_) staged_ = workspace_->new_file();
+  if (workspace_) staged_ = workspace_->new_file(path_);
   return exists;
 }
 

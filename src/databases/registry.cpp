@@ -65,8 +65,8 @@ void check_location(const std::string& location) {
   if (scheme_of(location).empty() && (ascii_lower(location).contains("password=") || location.contains("://")))
     wrong_usage("give a database as a URL, such as postgresql://user@host/shop.");
   const Kind* kind = find_kind(location, "");
-  if (kind == nullptr) std::ignore = locate(location);
-  if (kind == nullptr || !kind->extensions.empty()) return;
+  if (kind == nullptr) std::ignore = path_of(location);
+  if (is_local(location) || (kind != nullptr && !kind->extensions.empty())) return;
   for (const Url::Host& host : Url(location).hosts) {
     // What stands here may be a password that lacks its @host.
     if (!host.port.empty() && !to_number<uint16_t>(host.port)) wrong_usage("the port in the URL is not a number.");

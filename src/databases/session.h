@@ -28,14 +28,6 @@ struct ConstraintError : Error {
   bool duplicate;
 };
 
-// The transaction is gone, and another try may work: a lost connection, a deadlock, a server that is starting.
-struct TransientError : Error {
-  explicit TransientError(const std::string& message, bool is_unreachable = false)
-      : Error(Kind::kFailed, message), unreachable(is_unreachable) {}
-
-  bool unreachable;  // Worth another try only if the server has answered before.
-};
-
 inline constexpr const char* kNoTransactionControl =
     "it runs inside the job's transaction, so it cannot BEGIN, COMMIT or ROLLBACK.";
 

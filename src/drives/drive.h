@@ -1,13 +1,13 @@
 #pragma once
 
-#include <arrow/io/interfaces.h>
-
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
 #include "core/context.h"
+#include "core/input_file.h"
 #include "core/target.h"
 
 namespace tablepub {
@@ -19,7 +19,9 @@ struct Entry {
   Kind kind = Kind::kFile;
   int64_t size = 0;
   Instant modified;
-  std::string identity;  // The same for two paths to one file.
+  std::string identity;  // On disk, the same for two paths to one file. On a server, it changes when the file does.
+  std::optional<uint32_t> permissions;
+  bool is_link = false;
 };
 
 // The part of a drive that a job changes.
@@ -32,6 +34,7 @@ struct Claim {
 
   std::string path;
   Scope scope = Scope::kFile;
+  std::set<std::string> containers;  // If the path is only a scheme: those under it, each ending in a slash.
 };
 
 // Everything that one commit does.
@@ -46,7 +49,7 @@ struct Changes {
   std::vector<std::string> folders;  // Ending in a slash. Each should change in one step, if the drive can do that.
   bool must_be_new = false;
   // A small file that remembers things about the target. It is written after the data.
-  std::string state_path;
+  std::vector<std::string> state_paths;  // One in each container.
   std::optional<std::string> state;
   std::optional<std::string> state_if_recovered;  // Written instead when a later job finishes this commit.
 };
@@ -56,9 +59,11 @@ class Workspace {
  public:
   virtual ~Workspace() = default;
 
-  virtual std::string new_file() = 0;
+  // `path` is where it is meant to go.
+  virtual std::string new_file(const std::string& path) = 0;
   // No file stays open between calls.
   virtual void append(const std::string& file, std::string_view bytes) = 0;
+  virtual void close(const std::string& /*file*/) {}
   virtual void discard_files() = 0;
   // Makes the staged files durable, and checks all that can be checked before the commit.
   virtual Guarantee prepare(const Changes& changes) = 0;
@@ -71,27 +76,50 @@ class Workspace {
 // Bytes at a place.
 class Drive {
  public:
+  struct Traits {
+    bool has_containers = false;
+    bool exchanges_folders = false;
+    bool is_read_only = false;
+    std::string reserved;  // Characters that a name cannot have, beside the slash.
+  };
+
   virtual ~Drive() = default;
 
+  virtual Traits traits() const = 0;
   virtual std::optional<Entry> stat(const std::string& path) const = 0;
+  // The same for many paths at which only a file would matter.
+  virtual std::vector<std::optional<Entry>> stat_files(std::span<const std::string> paths) const {
+    std::vector<std::optional<Entry>> entries;
+    for (const std::string& path : paths) entries.push_back(stat(path));
+    return entries;
+  }
   // The files at any depth, sorted by path. `folder` is empty or ends in a slash, and starts each path.
   virtual std::vector<Entry> list(const std::string& folder) const = 0;
-  virtual std::vector<std::string> glob(const std::string& pattern) const = 0;
-  virtual std::shared_ptr<arrow::io::RandomAccessFile> open(const std::string& path) const = 0;
+  virtual std::vector<Entry> glob(const std::string& pattern) const = 0;
+  // It may outlive the drive.
+  virtual InputFile input(const Entry& file) const = 0;
+  virtual void remove(const std::string& path) const = 0;
+  // Runs `step` for each number below `count`, side by side where that hides the wait for a server.
+  virtual void for_each(size_t count, const std::function<void(size_t)>& step) const {
+    for (size_t i = 0; i < count; ++i) step(i);
+  }
   // Waits for the lock, and finishes or undoes a dead job's commit.
   virtual std::unique_ptr<Workspace> claim(const Claim& claim, Context& context) const = 0;
 };
 
 struct Location {
-  const Drive& drive;
+  std::shared_ptr<const Drive> drive;
   std::string path;
 };
 
-// An unknown scheme is wrong usage. The message leaves out the rest of the URL, which may hold a password.
-Location locate(const std::string& location);
+bool is_local(const std::string& location);
+// A local path, or the URL without its secrets and options. An unknown scheme is wrong usage.
+std::string path_of(const std::string& location);
+Location locate(const std::string& location, Context& context);
 
-// For --dry-run: it locks nothing, keeps nothing and cannot commit.
-std::unique_ptr<Workspace> make_rehearsal();
+// For --dry-run: it locks nothing, keeps nothing and cannot commit. `on_file` hears of each file's path.
+std::unique_ptr<Workspace> make_rehearsal(
+    const Drive& drive, std::function<void(const std::string&)> on_file = [](const std::string&) {});
 // For standard output ("-"), a pipe or a device: the one file is spooled, and copied there at the commit.
 std::unique_ptr<Workspace> make_stream_workspace(const std::string& path, Context& context);
 

@@ -11,22 +11,32 @@ namespace {
 
 class Rehearsal : public Workspace {
  public:
-  std::string new_file() override { return {}; }
+  Rehearsal(bool exchanges_folders, std::function<void(const std::string&)> on_file)
+      : exchanges_folders_(exchanges_folders), on_file_(std::move(on_file)) {}
+
+  std::string new_file(const std::string& path) override {
+    on_file_(path);
+    return {};
+  }
   void append(const std::string& /*file*/, std::string_view /*bytes*/) override {}
   void discard_files() override {}
   Guarantee prepare(const Changes& changes) override {
-    const size_t steps =
-        changes.folders.empty() ? changes.puts.size() + changes.removals.size() : changes.folders.size();
+    const size_t steps = changes.folders.empty() || !exchanges_folders_ ? changes.puts.size() + changes.removals.size()
+                                                                        : changes.folders.size();
     return steps > 1 ? Guarantee::kRecoverable : Guarantee::kAtomic;
   }
   void commit() override { fail("a dry run cannot commit."); }
+
+ private:
+  bool exchanges_folders_;
+  std::function<void(const std::string&)> on_file_;
 };
 
 class StreamWorkspace : public Workspace {
  public:
   StreamWorkspace(std::string path, Context& context) : path_(std::move(path)), context_(context) {}
 
-  std::string new_file() override {
+  std::string new_file(const std::string& /*path*/) override {
     spool_ = File::temporary(context_.temp_dir());
     return {};
   }
@@ -58,7 +68,9 @@ class StreamWorkspace : public Workspace {
 
 }  // namespace
 
-std::unique_ptr<Workspace> make_rehearsal() { return std::make_unique<Rehearsal>(); }
+std::unique_ptr<Workspace> make_rehearsal(const Drive& drive, std::function<void(const std::string&)> on_file) {
+  return std::make_unique<Rehearsal>(drive.traits().exchanges_folders, std::move(on_file));
+}
 
 std::unique_ptr<Workspace> make_stream_workspace(const std::string& path, Context& context) {
   return std::make_unique<StreamWorkspace>(path, context);

@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "core/context.h"
+#include "core/input_file.h"
 #include "core/source.h"
-#include "formats/input_file.h"
 #include "formats/text/evidence.h"
 #include "formats/text/value_reader.h"
 

@@ -22,6 +22,9 @@ class Archive {
   void move_files() const;
 
  private:
+  const Drive& drive_of(const std::string& path) const;
+
+  mutable std::map<std::string, std::shared_ptr<const Drive>> drives_;  // By source.
   Context& context_;
   std::string job_;
   std::vector<Entry> files_;

@@ -84,11 +84,24 @@ class Coordinator {
     }
   }
 
+  void scout() {
+    check_capabilities(job_.output, target_->capabilities(), report_.target);
+    if (!source_) source_ = open_source(context_, nullptr);
+    check_rejects_file();
+    const size_t notes = context_.notes().size();
+    TargetState state = target_->describe();
+    stage_until_sure(state);
+    context_.forget_notes_after(notes);
+    report_ = {.job = report_.job, .to = report_.to, .target = report_.target};
+    if (!source_->can_read_again()) source_.reset();
+  }
+
   // Returns whether the job, or one with its key, has landed.
   bool open_target() {
     database_ = find_database(job_.output.to, job_.output.write.format, context_);
     target_ = database_ ? make_table_target(*database_, context_) : make_file_target(context_);
     report_.target = target_->name();
+    if (target_->start_scouting()) scout();
     target_->open();
     check_capabilities(job_.output, target_->capabilities(), report_.target);
     const auto earlier = target_->landed();

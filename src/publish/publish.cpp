@@ -69,13 +69,16 @@ Job checked_job(const Request& request) {
   resolve_connections(job);
   check_location(job.output.to);
   for (const std::string& source : job.sources) check_location(source);
-  std::ignore = locate(job.read.archive_to);
+  check_location(job.read.archive_to);
+  if (!scheme_of(job.rejects.file).empty()) wrong_usage("--rejects takes a local path.");
   return job;
 }
 
 Request without_passwords(Request request) {
   for (std::string& source : request.sources) source = without_secrets(source);
   for (std::string& to : request.options["to"]) to = without_secrets(to);
+  if (const auto archive = request.options.find("archive-to"); archive != request.options.end())
+    archive->second[0] = without_secrets(archive->second[0]);
   return request;
 }
 

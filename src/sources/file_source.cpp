@@ -67,6 +67,7 @@ class FileSource : public Source {
         context_.check_stop();
         if (Work work = next ? next() : nullptr) return work;
         if (file == files_.end()) return nullptr;
+        expect_after(file - files_.begin());
         next = read_file(*file++, plan, sure, consume);
       }
     });
@@ -79,6 +80,14 @@ class FileSource : public Source {
     std::vector<uint32_t> column_of_field;
     std::vector<std::pair<uint32_t, std::optional<std::string>>> folder_values;
   };
+
+  // Hides the wait for a server behind the work on earlier files.
+  void expect_after(size_t current) const {
+    constexpr size_t kAhead = 32;
+    for (size_t i = current == 0 ? 0 : current + kAhead; i <= current + kAhead && i < files_.size(); ++i) {
+      if (const auto& expect = files_[i].found.file.expect) expect();
+    }
+  }
 
   void start_pass(const char* phase) {
     context_.progress().phase = phase;
@@ -97,6 +106,7 @@ class FileSource : public Source {
     run_in_order(context_.workers(), [&]() -> Work {
       context_.check_stop();
       if (next == files_.size()) return nullptr;
+      expect_after(next);
       const size_t sample = next < kFirstFiles ? 512 << 10 : whole ? 128 << 10 : 4 << 10;
       return [this, whole, sample, &file = files_[next++]]() -> Finish {
         const FormatChoice choice = format_of_input(file.found.file, options_.format);

@@ -1,6 +1,5 @@
 #include "sources/find_files.h"
 
-#include <arrow/io/file.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <unistd.h>
@@ -30,9 +29,7 @@ InputFile spool(const std::string& name, Context& context, const std::function<s
     context.check_stop();
     copy->write(std::string_view(block).substr(0, got));
   }
-  return {name, size, [copy, name] {
-            return unwrap(arrow::io::ReadableFile::Open(fmt::format("/proc/self/fd/{}", copy->descriptor())), name);
-          }};
+  return temporary_input(name, size, copy);
 }
 
 InputFile spool_pipe(const File& pipe, const std::string& name, Context& context) {
@@ -102,7 +99,8 @@ class Finder {
       add_file(spool_pipe(File::duplicate(STDIN_FILENO, "standard input"), "standard input", context_), "");
       return;
     }
-    const auto [drive, path] = locate(source);
+    const auto [owner, path] = locate(source, context_);
+    const Drive& drive = *owner;
     if (path.empty()) wrong_usage("a source's name is empty.");
     if (const auto entry = drive.stat(path)) {
       if (!add(drive, *entry))
@@ -111,18 +109,23 @@ class Finder {
       return;
     }
     if (path.find_first_of("*?[{") == std::string::npos) {
-      const fs::path folder = fs::path(path).parent_path();
-      fail("{} does not exist.{}", path, did_you_mean(path, drive.glob(folder / "*")));
+      std::vector<std::string> beside;
+      // On a server, the right to read need not come with the right to list.
+      for (const Entry& other :
+           is_local(source) ? drive.glob(fs::path(path).parent_path() / "*") : std::vector<Entry>())
+        beside.push_back(other.path);
+      fail("{} does not exist.{}", path, did_you_mean(path, beside));
     }
     auto matches = drive.glob(path);
-    std::ranges::sort(matches);
+    std::ranges::sort(matches, {}, &Entry::path);
     const size_t fixed = path.rfind('/', path.find_first_of("*?[{")) + 1;
     bool any = false;
-    for (const std::string& match : matches) {
+    for (const Entry& entry : matches) {
+      const std::string& match = entry.path;
       // A bare * does not mean markers such as _SUCCESS.
       const bool marker = path.ends_with('*') && !path.substr(fixed).starts_with('_') &&
                           hive::is_hidden(match.substr(match.rfind('/') + 1)) && !match.substr(fixed).contains('.');
-      if (const auto entry = marker ? std::nullopt : drive.stat(match)) any |= add(drive, *entry);
+      if (!marker) any |= add(drive, entry);
     }
     if (!any) fail("no file matches {}.", path);
   }
@@ -135,8 +138,11 @@ class Finder {
       add_file(spool_pipe(File(entry.path, O_RDONLY | O_NONBLOCK), entry.path, context_), "");
     } else if (min_age.count() > 0 && entry.modified > std::chrono::system_clock::now() - min_age) {
       too_new_.push_back(entry.path);
-    } else if (seen_.insert(entry.identity + fs::path(entry.path).filename().string()).second) {
-      add_file({entry.path, entry.size, [&drive, path = entry.path] { return drive.open(path); }}, entry.path);
+    } else if (seen_
+                   .insert(entry.identity +
+                           (is_local(entry.path) ? fs::path(entry.path).filename().string() : entry.path))
+                   .second) {
+      add_file(drive.input(entry), entry.path);
     } else {
       context_.note(fmt::format("{} is named more than once, and is read once.", entry.path));
     }
@@ -145,15 +151,17 @@ class Finder {
 
   bool add_folder(const Drive& drive, const std::string& folder) {
     const std::string& archive = context_.job().read.archive_to;
-    const std::string archived = archive.empty() ? "" : (fs::weakly_canonical(fs::absolute(archive)) / "").string();
+    const auto real = [](const std::string& path) {
+      return is_local(path) ? fs::weakly_canonical(fs::absolute(path)) : fs::path(path);
+    };
+    const std::string archived = archive.empty() ? "" : (real(path_of(archive)) / "").string();
     const auto entries = drive.list(folder);
     std::vector<std::string> paths;
     for (const Entry& entry : entries) paths.push_back(entry.path.substr(folder.size()));
     DataFiles data(paths);
     bool any = false;
     for (size_t i = 0; i < entries.size(); ++i) {
-      if (!archive.empty() && fs::weakly_canonical(fs::absolute(entries[i].path)).string().starts_with(archived))
-        continue;
+      if (!archive.empty() && real(entries[i].path).string().starts_with(archived)) continue;
       if (data.takes(paths[i])) any |= add(drive, entries[i]);
     }
     data.tell(folder, context_);

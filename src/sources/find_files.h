@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "core/context.h"
-#include "formats/input_file.h"
+#include "core/input_file.h"
 
 namespace tablepub {
 

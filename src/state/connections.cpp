@@ -9,6 +9,7 @@
 
 #include "core/error.h"
 #include "core/text.h"
+#include "core/url.h"
 #include "databases/database.h"
 #include "state/ledger.h"
 
@@ -31,7 +32,7 @@ void resolve(std::string& location, std::string& table, std::string* staging_sch
   const std::string rest = location.substr(std::min(location.size(), slash + 1));
   if (staging_schema != nullptr && staging_schema->empty()) *staging_schema = saved.staging_schema;
   if (!is_database(saved.url, "")) {
-    location = saved.url + (slash == location.size() || saved.url.ends_with('/') ? "" : "/") + rest;
+    location = slash == location.size() ? saved.url : with_path(saved.url, rest);
     return;
   }
   if (!rest.empty() && !table.empty()) wrong_usage("{} names a table, and so does an option.", location);
@@ -77,6 +78,8 @@ SavedConnection find_connection(const Connections& connections, const std::strin
 
 void resolve_connections(Job& job) {
   for (std::string& source : job.sources) resolve(source, job.read.table, nullptr);
+  std::string no_table;
+  resolve(job.read.archive_to, no_table, nullptr);
   resolve(job.output.to, job.output.table, &job.output.staging_schema);
 }
 

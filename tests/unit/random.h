@@ -8,7 +8,7 @@
 #include <random>
 #include <string>
 
-#include "formats/input_file.h"
+#include "core/input_file.h"
 
 namespace tablepub {
 

@@ -9,8 +9,8 @@
 #include <map>
 #include <ranges>
 
+#include "core/login.h"
 #include "core/text.h"
-#include "databases/login.h"
 #include "databases/session.h"
 
 namespace tablepub::mysql {

@@ -4,8 +4,8 @@
 
 #include <cstdlib>
 
+#include "core/login.h"
 #include "core/text.h"
-#include "databases/login.h"
 #include "databases/stop_watcher.h"
 #include "drives/local/file.h"
 

@@ -1,5 +1,6 @@
 #include "drives/local/file.h"
 
+#include <arrow/io/file.h>
 #include <fcntl.h>
 #include <sys/file.h>
 #include <sys/xattr.h>
@@ -99,6 +100,12 @@ bool File::is_at(const fs::path& path) const {
   struct stat own{};
   const auto named = status_of(path);
   return named && ::fstat(descriptor_, &own) == 0 && own.st_ino == named->st_ino && own.st_dev == named->st_dev;
+}
+
+InputFile temporary_input(const std::string& name, int64_t size, std::shared_ptr<File> file) {
+  return {name, size, [file = std::move(file), name] {
+            return unwrap(arrow::io::ReadableFile::Open(fmt::format("/proc/self/fd/{}", file->descriptor())), name);
+          }};
 }
 
 std::optional<struct stat> status_of(const fs::path& path) {

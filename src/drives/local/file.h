@@ -10,6 +10,8 @@
 #include <string_view>
 #include <utility>
 
+#include "core/input_file.h"
+
 namespace tablepub {
 
 namespace fs = std::filesystem;
@@ -51,6 +53,9 @@ class File {
   int descriptor_ = -1;
   std::string name_;
 };
+
+// A file without a name, as an input.
+InputFile temporary_input(const std::string& name, int64_t size, std::shared_ptr<File> file);
 
 // Of the link itself, if it is one. Nothing if there is no such entry.
 std::optional<struct stat> status_of(const fs::path& path);

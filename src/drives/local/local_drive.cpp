@@ -2,6 +2,7 @@
 
 #include <arrow/io/file.h>
 #include <glob.h>
+#include <unistd.h>
 
 #include <algorithm>
 
@@ -23,8 +24,22 @@ std::vector<std::string> glob_one_level(const std::string& pattern) {
   return {found.gl_pathv, found.gl_pathv + found.gl_pathc};
 }
 
+// `**/` stands for any number of folders.
+std::vector<std::string> glob_any_level(const std::string& pattern) {
+  const size_t deep = pattern.find("**/");
+  if (deep == std::string::npos) return glob_one_level(pattern);
+  std::vector<std::string> paths;
+  for (std::string folders = pattern.substr(0, deep); folders.empty() || !glob_one_level(folders).empty();
+       folders += "*/") {
+    std::ranges::move(glob_any_level(folders + pattern.substr(deep + 3)), std::back_inserter(paths));
+  }
+  return paths;
+}
+
 class LocalDrive : public Drive {
  public:
+  Traits traits() const override { return {.exchanges_folders = true}; }
+
   std::optional<Entry> stat(const std::string& path) const override {
     using namespace std::chrono;
     struct stat status{};
@@ -59,20 +74,21 @@ class LocalDrive : public Drive {
     return files;
   }
 
-  // `**/` stands for any number of folders.
-  std::vector<std::string> glob(const std::string& pattern) const override {
-    const size_t deep = pattern.find("**/");
-    if (deep == std::string::npos) return glob_one_level(pattern);
-    std::vector<std::string> paths;
-    for (std::string folders = pattern.substr(0, deep); folders.empty() || !glob_one_level(folders).empty();
-         folders += "*/") {
-      std::ranges::move(glob(folders + pattern.substr(deep + 3)), std::back_inserter(paths));
+  std::vector<Entry> glob(const std::string& pattern) const override {
+    std::vector<Entry> entries;
+    for (const std::string& path : glob_any_level(pattern)) {
+      if (auto entry = stat(path)) entries.push_back(std::move(*entry));
     }
-    return paths;
+    return entries;
   }
 
-  std::shared_ptr<arrow::io::RandomAccessFile> open(const std::string& path) const override {
-    return unwrap(arrow::io::ReadableFile::Open(path), "cannot read " + path);
+  InputFile input(const Entry& file) const override {
+    return {file.path, file.size,
+            [path = file.path] { return unwrap(arrow::io::ReadableFile::Open(path), "cannot read " + path); }};
+  }
+
+  void remove(const std::string& path) const override {
+    if (::unlink(path.c_str()) != 0 && errno != ENOENT) fail_errno("remove", path);
   }
 
   std::unique_ptr<Workspace> claim(const Claim& claim, Context& context) const override {
@@ -82,9 +98,6 @@ class LocalDrive : public Drive {
 
 }  // namespace
 
-const Drive& local_drive() {
-  static const LocalDrive kDrive;
-  return kDrive;
-}
+std::shared_ptr<const Drive> local_drive() { return std::make_shared<LocalDrive>(); }
 
 }  // namespace tablepub

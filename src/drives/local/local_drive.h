@@ -4,6 +4,6 @@
 
 namespace tablepub {
 
-const Drive& local_drive();
+std::shared_ptr<const Drive> local_drive();
 
 }  // namespace tablepub

@@ -54,7 +54,7 @@ class LocalWorkspace : public Workspace {
     if (!journal_saved_) work_.clear();
   }
 
-  std::string new_file() override {
+  std::string new_file(const std::string& /*path*/) override {
     if (next_file_ == 0) {
       // The target may be more private than its parent. A group that shares the parent can clean up after a crash.
       const bool shared = (status_of(work_.path().parent_path()).value().st_mode & (S_IWGRP | S_IWOTH)) == S_IWGRP;
@@ -96,8 +96,8 @@ class LocalWorkspace : public Workspace {
     const size_t steps = journal_.steps.size() + single_removals.size();
     // After an exchange, a removal finds nothing to do, but tells the old files from newcomers.
     for (const fs::path& path : removals) journal_.steps.push_back({Kind::kRemove, claim_.path, path});
-    add_state(Kind::kMove, changes.state, changes.state_path);
-    if (!journal_.steps.empty()) add_state(Kind::kOnRecovery, changes.state_if_recovered, changes.state_path);
+    add_state(Kind::kMove, changes.state, changes.state_paths);
+    if (!journal_.steps.empty()) add_state(Kind::kOnRecovery, changes.state_if_recovered, changes.state_paths);
     if (next_file_ > 0) to_sync_.push_back(files_);
     to_sync_.push_back(work_.path().parent_path());
     sync_paths(to_sync_);
@@ -162,7 +162,7 @@ class LocalWorkspace : public Workspace {
     for (Step& move : std::exchange(moves, {}))
       std::prev(moves_by_folder.upper_bound(move.to))->second.push_back(std::move(move));
     for (const auto& [folder, own_moves] : moves_by_folder) {
-      const fs::path twin = new_file();
+      const fs::path twin = new_file(folder);
       const bool exists = status_of(folder).has_value();
       const auto is_within = [&](const fs::path& path) { return path.native().starts_with(folder.native() + '/'); };
       const auto first_removal = single_removals.upper_bound(folder);
@@ -178,9 +178,10 @@ class LocalWorkspace : public Workspace {
     }
   }
 
-  void add_state(Kind kind, const std::optional<std::string>& state, const std::string& path) {
+  void add_state(Kind kind, const std::optional<std::string>& state, std::span<const std::string> paths) {
     if (!state) return;
-    const std::string staged = new_file();
+    const std::string& path = paths[0];
+    const std::string staged = new_file(path);
     append(staged, *state);
     to_sync_.emplace_back(staged);
     journal_.steps.push_back({kind, staged, real(path)});

@@ -6,7 +6,7 @@
 #include <string>
 
 #include "core/bytes.h"
-#include "formats/input_file.h"
+#include "core/input_file.h"
 
 namespace tablepub::avro {
 

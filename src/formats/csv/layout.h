@@ -3,9 +3,9 @@
 #include <string>
 #include <vector>
 
+#include "core/input_file.h"
 #include "core/job.h"
 #include "formats/csv/dialect.h"
-#include "formats/input_file.h"
 
 namespace tablepub {
 

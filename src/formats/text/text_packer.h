@@ -4,7 +4,7 @@
 #include <string>
 
 #include "core/bytes.h"
-#include "formats/input_file.h"
+#include "core/input_file.h"
 
 namespace tablepub {
 

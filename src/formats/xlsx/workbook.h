@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "formats/input_file.h"
+#include "core/input_file.h"
 #include "formats/xlsx/number_format.h"
 
 namespace tablepub::xlsx {

@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
+#include "core/input_file.h"
 #include "core/job.h"
-#include "formats/input_file.h"
 
 namespace tablepub {
 

@@ -1,6 +1,5 @@
 #include "formats/zip/zip_archive.h"
 
-#include <arrow/buffer.h>
 #include <zip.h>
 
 #include <algorithm>
@@ -28,7 +27,7 @@ class Archive {
     zip_error_fini(&why);
     if (zip != nullptr) return;
     zip_source_free(source);
-    check(status, input_.name);
+    if (failure) std::rethrow_exception(failure);
     fail("{} is cut off, damaged or no zip archive ({}).", input_.name, reason);
   }
   Archive(const Archive&) = delete;
@@ -43,7 +42,7 @@ class Archive {
 
   std::mutex mutex;
   zip_t* zip = nullptr;
-  arrow::Status status;  // Of the last read.
+  std::exception_ptr failure;  // Of a read. It must not pass through the library.
 
  private:
   static zip_int64_t serve(void* self, void* data, zip_uint64_t size, zip_source_cmd_t command) {
@@ -52,13 +51,17 @@ class Archive {
       case ZIP_SOURCE_SUPPORTS: return ZIP_SOURCE_SUPPORTS_SEEKABLE;
       case ZIP_SOURCE_TELL: return own.position_;
       case ZIP_SOURCE_ERROR: return zip_error_to_data(&own.error_, data, size);
-      case ZIP_SOURCE_READ: {
-        const auto got = own.file_.lock()->ReadAt(own.position_, static_cast<int64_t>(size), data);
-        own.status = got.status();
-        if (!got.ok()) zip_error_set(&own.error_, ZIP_ER_READ, 0);
-        own.position_ += got.ValueOr(0);
-        return got.ValueOr(-1);
-      }
+      case ZIP_SOURCE_READ:
+        try {
+          const int64_t got =
+              unwrap(own.file_.lock()->ReadAt(own.position_, static_cast<int64_t>(size), data), own.input_.name);
+          own.position_ += got;
+          return got;
+        } catch (...) {
+          own.failure = std::current_exception();
+          zip_error_set(&own.error_, ZIP_ER_READ, 0);
+          return -1;
+        }
       case ZIP_SOURCE_SEEK: {
         const int64_t to = zip_source_seek_compute_offset(own.position_, own.input_.size, data, size, &own.error_);
         if (to >= 0) own.position_ = to;
@@ -80,10 +83,10 @@ class Archive {
   zip_error_t error_{};
 };
 
-class Member : public arrow::io::RandomAccessFile {
+class Member : public SeekableFile {
  public:
   Member(std::shared_ptr<Archive> archive, uint64_t index, int64_t size)
-      : archive_(std::move(archive)), index_(index), size_(size) {
+      : SeekableFile(size), archive_(std::move(archive)), index_(index) {
     const std::scoped_lock lock(archive_->mutex);
     file_ = archive_->hold();
   }
@@ -94,40 +97,24 @@ class Member : public arrow::io::RandomAccessFile {
     stream_.reset();
   }
 
-  arrow::Result<int64_t> Read(int64_t size, void* out) override {
+ private:
+  arrow::Result<int64_t> read_at(int64_t position, std::span<char> out) override {
     const std::scoped_lock lock(archive_->mutex);
-    if (!stream_ || position_ < inflated_) {
+    if (!stream_ || position < inflated_) {
       inflated_ = 0;
       stream_.reset(zip_fopen_index(archive_->zip, index_, 0));
       if (!stream_) return failure(zip_strerror(archive_->zip));
     }
-    for (std::string skipped; inflated_ < std::min(position_, size_);) {
-      skipped.resize(std::min<int64_t>(position_ - inflated_, 1 << 20));
+    for (std::string skipped; inflated_ < std::min(position, size_);) {
+      skipped.resize(std::min<int64_t>(position - inflated_, 1 << 20));
       ARROW_RETURN_NOT_OK(inflate(std::ssize(skipped), skipped.data()));
     }
-    ARROW_ASSIGN_OR_RAISE(const int64_t got, inflate(size, out));
-    position_ += got;
-    return got;
+    return inflate(std::ssize(out), out.data());
   }
 
-  arrow::Result<std::shared_ptr<arrow::Buffer>> Read(int64_t size) override {
-    ARROW_ASSIGN_OR_RAISE(auto buffer, arrow::AllocateBuffer(size));
-    ARROW_ASSIGN_OR_RAISE(const int64_t got, Read(size, buffer->mutable_data()));
-    return arrow::SliceBuffer(std::move(buffer), 0, got);
-  }
-
-  arrow::Status Seek(int64_t position) override {
-    position_ = position;
-    return arrow::Status::OK();
-  }
-  arrow::Result<int64_t> GetSize() override { return size_; }
-  arrow::Result<int64_t> Tell() const override { return position_; }
-  arrow::Status Close() override { return arrow::Status::OK(); }
-  bool closed() const override { return false; }
-
- private:
   arrow::Status failure(const char* why) const {
-    return archive_->status.ok() ? arrow::Status::IOError("the archive is damaged (", why, ").") : archive_->status;
+    if (archive_->failure) std::rethrow_exception(archive_->failure);
+    return arrow::Status::IOError("the archive is damaged (", why, ").");
   }
 
   // The library checks the sum only when asked for more than there is, and reports a failure one call late.
@@ -144,9 +131,7 @@ class Member : public arrow::io::RandomAccessFile {
   std::shared_ptr<Archive> archive_;
   File file_;
   uint64_t index_;
-  int64_t size_;
   std::unique_ptr<zip_file_t, int (*)(zip_file_t*)> stream_{nullptr, zip_fclose};
-  int64_t position_ = 0;
   int64_t inflated_ = 0;
 };
 

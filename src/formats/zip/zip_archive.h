@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "formats/input_file.h"
+#include "core/input_file.h"
 
 namespace tablepub {
 

@@ -29,7 +29,7 @@ class ChangePlanner {
       changes_.puts.push_back({file.staged, file.path});
       if (file.route != kNoRoute) receipt.files.push_back({file.path, file.rows, file.bytes});
     }
-    if (destination_.is_stream) return std::move(changes_);
+    if (destination_.is_stream || destination_.is_scouting) return std::move(changes_);
     if (destination_.path.is_folder) {
       look_at_folders();
     } else {
@@ -67,9 +67,10 @@ class ChangePlanner {
   }
 
   void look_at_files() {
-    for (const StagedFile& file : files_) {
-      const auto entry = destination_.drive.stat(file.path);
-      if (entry) existing_.push_back(file.path);
+    std::vector<std::string> paths;
+    for (const StagedFile& file : files_) paths.push_back(file.path);
+    for (const auto& entry : destination_.drive.stat_files(paths)) {
+      if (entry) existing_.push_back(entry->path);
       if (entry && replacing()) replaced_.push_back(*entry);
     }
   }
@@ -85,9 +86,12 @@ class ChangePlanner {
     }
     std::vector<std::string> foreign;
     std::vector<std::string> overwritten;
-    for (const auto& [folder, partitions] : partitions_by_folder) {
-      changes_.folders.push_back(folder);
-      const auto old_files = destination_.data_files(folder);
+    for (const auto& [folder, partitions] : partitions_by_folder) changes_.folders.push_back(folder);
+    std::vector<std::vector<Entry>> listings(changes_.folders.size());
+    destination_.drive.for_each(listings.size(),
+                                [&](size_t i) { listings[i] = destination_.data_files(changes_.folders[i]); });
+    for (size_t i = 0; const auto& [folder, partitions] : partitions_by_folder) {
+      const std::vector<Entry> old_files = std::move(listings[i++]);
       if (old_files.empty()) continue;
       existing_.push_back(folder);
       const bool whole = plan_.action != Mode::kOverwritePartitions || plan_.partitions.empty();
@@ -162,11 +166,15 @@ class ChangePlanner {
     auto& written = remembered.files;
     for (const std::string& path : changes_.removals) written.erase(path.substr(root_.size()));
     for (const auto& put : changes_.puts) written.erase(put.path.substr(root_.size()));
+    std::erase_if(written, [](const auto& earlier) { return ("/" + earlier.first).contains("/../"); });
+    std::vector<std::string> paths;
+    for (const auto& [relative, facts] : written) paths.push_back(root_ + relative);
+    const auto entries = destination_.drive.stat_files(paths);
+    auto next = entries.begin();
     std::vector<std::string> left;
     std::erase_if(written, [&](const auto& earlier) {
       // A file that someone has changed since is no longer ours to delete.
-      const std::string& relative = earlier.first;
-      const auto entry = ("/" + relative).contains("/../") ? std::nullopt : destination_.drive.stat(root_ + relative);
+      const std::optional<Entry>& entry = *next++;
       const auto [size, complete] = earlier.second;
       if (!entry || entry->size != size || entry->modified.time_since_epoch().count() > complete) return true;
       if (plan_.action != Mode::kReplace && plan_.action != Mode::kTruncate) return false;
@@ -178,9 +186,7 @@ class ChangePlanner {
       destination_.context.note(fmt::format("{} from earlier runs stayed: {}. --prune removes such files.",
                                             counted(std::ssize(left), "file"), list_some(left)));
     }
-    const Instant now = std::chrono::ceil<std::chrono::microseconds>(std::chrono::system_clock::now());
-    for (const StagedFile& file : files_)
-      written[file.path.substr(root_.size())] = {file.bytes, now.time_since_epoch().count()};
+    for (const StagedFile& file : files_) written[file.path.substr(root_.size())] = {file.bytes, 0};
   }
 
   void remember(TargetMemory memory) {
@@ -188,7 +194,7 @@ class ChangePlanner {
     const std::string& job = destination_.context.run().id;
     if (const std::string key = destination_.remembered_key(); !key.empty()) memory.keys[key] = job;
     std::erase_if(memory.written, [](const auto& pattern) { return pattern.second.files.empty(); });
-    changes_.state_path = destination_.memory_path();
+    changes_.state_paths = destination_.memory_paths();
     if (memory != destination_.memory) changes_.state = memory.to_text();
     if (memory.recovered_jobs.size() >= kRememberedJobs) memory.recovered_jobs.erase(memory.recovered_jobs.begin());
     memory.recovered_jobs.push_back(job);

@@ -4,6 +4,8 @@
 #include <filesystem>
 
 #include "core/text.h"
+#include "databases/database.h"
+#include "drives/local/file.h"
 #include "formats/hive_layout.h"
 
 namespace tablepub {
@@ -17,16 +19,18 @@ FormatChoice choose_format(const Destination& destination) {
   if (!output.write.format.empty()) {
     FormatChoice choice = format_named(output.write.format, "--format");
     if (choice.format->is_text() && choice.compression.empty())
-      choice.compression = format_of_path(output.to).compression;
+      choice.compression = format_of_path(destination.name).compression;
     return choice;
   }
   if (destination.path.is_folder) return format_named("parquet", "");
-  if (FormatChoice choice = format_of_path(output.to); choice.format != nullptr) return choice;
+  if (FormatChoice choice = format_of_path(destination.name); choice.format != nullptr) return choice;
   if (destination.is_stream) return format_named("csv", "");
+  if (!is_local(destination.name) && is_database(fs::path(destination.name).filename(), ""))
+    wrong_usage("a database file must be on local disk.");
   wrong_usage(
       "cannot tell what {} should hold. End it in .csv, .parquet, .json, .xlsx or .db, or in / for a folder, or pass "
       "--format.",
-      output.to);
+      destination.name);
 }
 
 }  // namespace
@@ -34,19 +38,26 @@ FormatChoice choose_format(const Destination& destination) {
 Destination::Destination(const Location& location, Context& job_context)
     : context(job_context),
       output(context.job().output),
-      drive(location.drive),
+      own_drive(location.drive),
+      drive(*own_drive),
+      name(location.path),
       path(location.path, context),
       write(output.write) {
-  const auto entry =
-      path.root == "-" ? std::nullopt : drive.stat(path.root.substr(0, path.root.find_last_not_of('/') + 1));
+  if (drive.traits().is_read_only) wrong_usage("{} can only be read.", name);
+  if (spans_containers() && (!drive.traits().has_containers)) wrong_usage("a server's name cannot have tokens.");
+  const auto entry = path.root == "-" || spans_containers()
+                         ? std::nullopt
+                         : drive.stat(path.root.substr(0, path.root.find_last_not_of('/') + 1));
   const bool is_folder = entry && entry->kind == Entry::Kind::kFolder;
   if (is_single_file() && is_folder)
-    wrong_usage("{0} is a folder. To write part files into it, end it in a slash: {0}/", output.to);
-  if (!is_single_file() && entry && !is_folder) fail("cannot write into {}: it is not a folder.", path.root);
+    wrong_usage("{0} is a folder. To write part files into it, end it in a slash: {0}/", name);
+  // Beside an object of the same name, a folder of objects can still be.
+  if (!is_single_file() && entry && !is_folder && !drive.traits().has_containers)
+    fail("cannot write into {}: it is not a folder.", path.root);
   // /dev/stdout may lead to a plain file, which is the shell's to replace.
   is_stream = path.root == "-" || path.root == "/dev/stdout" || (entry && entry->kind == Entry::Kind::kStream);
   format = choose_format(*this);
-  if (ascii_lower(output.to).ends_with(".xlsm"))
+  if (ascii_lower(name).ends_with(".xlsm"))
     wrong_usage("a workbook without macros must end in .xlsx, or Excel will not open it.");
 
   if (!path.is_folder && !output.partition_by.empty()) {
@@ -66,7 +77,7 @@ Destination::Destination(const Location& location, Context& job_context)
                 format.format->name);
   }
   if (!output.table.empty())
-    wrong_usage("--table needs a database, but {} is not one. For SQLite, end it in .db.", output.to);
+    wrong_usage("--table needs a database, but {} is not one. For SQLite, end it in .db.", name);
   if (is_stream && !context.job().idempotency_key.empty())
     wrong_usage("--idempotency-key needs a destination that can remember it.");
 }
@@ -84,20 +95,26 @@ void Destination::settle_format() {
   const FormatChoice packed{format.format, asked == "none" ? "" : asked};
   // Readers go by a file's name.
   if (!path.is_folder && !is_stream && packed.compression != format.compression)
-    wrong_usage("with --compression {}, the name {} should end in {}.", asked, output.to, packed.extension());
+    wrong_usage("with --compression {}, the name {} should end in {}.", asked, name, packed.extension());
   format = packed;
 }
 
 Claim Destination::claim() const {
-  return {path.root, path.has_tokens  ? Claim::Scope::kUnderFolder
-                     : path.is_folder ? Claim::Scope::kFolder
-                                      : Claim::Scope::kFile};
+  return {path.root,
+          path.has_tokens  ? Claim::Scope::kUnderFolder
+          : path.is_folder ? Claim::Scope::kFolder
+                           : Claim::Scope::kFile,
+          containers};
 }
 
-std::string Destination::memory_path() const {
-  if (!is_single_file()) return path.root + ".tablepub";
-  const size_t name = path.root.rfind('/') + 1;
-  return fmt::format("{}.{}.tablepub", path.root.substr(0, name), path.root.substr(name, 240));
+std::vector<std::string> Destination::memory_paths() const {
+  const size_t start = path.root.rfind('/') + 1;
+  if (is_single_file())
+    return {fmt::format("{}.{}.tablepub", path.root.substr(0, start), path.root.substr(start, 240))};
+  std::vector<std::string> paths;
+  for (const std::string& folder : spans_containers() ? containers : std::set{path.root})
+    paths.push_back(folder + ".tablepub");
+  return paths;
 }
 
 std::vector<Entry> Destination::data_files(const std::string& folder) const {

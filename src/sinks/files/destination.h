@@ -18,7 +18,9 @@ struct Destination {
   // Applies the options that depend on the format, once files that exist have had their say in it.
   void settle_format();
   Claim claim() const;
-  std::string memory_path() const;
+  // Whether only the rows tell which containers the job writes to.
+  bool spans_containers() const { return path.root.ends_with("://"); }
+  std::vector<std::string> memory_paths() const;
   // Those that readers would take for the table in a folder, whoever wrote them.
   std::vector<Entry> data_files(const std::string& folder) const;
   // Whether tablepub can read the file, and only Hive's folders lie between it and `folder`.
@@ -30,8 +32,12 @@ struct Destination {
 
   Context& context;
   const Output& output;
+  std::shared_ptr<const Drive> own_drive;
   const Drive& drive;
+  std::string name;  // Without secrets.
   PathTemplate path;
+  std::set<std::string> containers;  // If it spans them, once they are known.
+  bool is_scouting = false;          // It rehearses, to find them.
   bool is_stream = false;
   FormatChoice format;
   WriteOptions write;

@@ -10,7 +10,7 @@ namespace tablepub {
 ExistingFile::ExistingFile(const Drive& drive, const Entry& entry, const FormatChoice& assumed,
                            const WriteOptions& written_as, Context& context)
     : context_(context),
-      file_{entry.path, entry.size, [&drive, path = entry.path] { return drive.open(path); }},
+      file_(drive.input(entry)),
       format_(format_of_path(entry.path)),
       options_{.encoding = written_as.encoding, .header = true} {
   if (format_.format == nullptr) format_ = assumed.format != nullptr ? assumed : format_of_input(file_, "");

@@ -26,7 +26,7 @@ class FileStager : public Stager {
         context_(destination.context),
         plan_(plan),
         workspace_(workspace),
-        router_(destination.path, plan, context_),
+        router_(destination.path, plan, context_, destination.drive.traits().reserved),
         columns_(pick(plan.columns, router_.file_columns())),
         encoder_(destination.format.format->make_encoder(columns_, destination.write, destination.format)),
         writer_(*encoder_, destination.output, destination.path.is_folder,
@@ -84,7 +84,7 @@ class FileStager : public Stager {
     const std::string path =
         destination_.path.root + router_.at(route).path + (in_folder ? destination_.part_name(number) : "");
     OpenFile file(workspace_, *encoder_, {.route = route, .path = path});
-    if (plan_.action != Mode::kAppend || in_folder || destination_.is_stream) return file;
+    if (plan_.action != Mode::kAppend || in_folder || destination_.is_stream || destination_.is_scouting) return file;
     if (const auto entry = destination_.drive.stat(path); entry && entry->size > 0) {
       ExistingFile old(destination_.drive, *entry, destination_.format, destination_.output.write, context_);
       // The same header, written the same way, shows that the rows will be too.

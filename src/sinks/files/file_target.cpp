@@ -15,19 +15,28 @@ using Presence = TargetState::Presence;
 
 class FileTarget : public Target {
  public:
-  explicit FileTarget(Context& context) : context_(context), destination_(locate(context.job().output.to), context) {}
+  explicit FileTarget(Context& context)
+      : context_(context), destination_(locate(context.job().output.to, context), context) {}
 
-  std::string name() const override {
-    return destination_.path.root == "-" ? "standard output" : destination_.output.to;
-  }
+  std::string name() const override { return destination_.path.root == "-" ? "standard output" : destination_.name; }
 
   Capabilities capabilities() const override {
     return {.fixed_partitions = destination_.path.is_folder, .own_partitions = destination_.path.has_tokens};
   }
 
+  bool start_scouting() override {
+    if (!destination_.spans_containers()) return false;
+    destination_.is_scouting = true;
+    workspace_ = make_rehearsal(destination_.drive, [this](const std::string& path) {
+      destination_.containers.insert(path.substr(0, path.find('/', destination_.path.root.size()) + 1));
+    });
+    return true;
+  }
+
   void open() override {
+    destination_.is_scouting = false;
     if (context_.job().dry_run) {
-      workspace_ = make_rehearsal();
+      workspace_ = make_rehearsal(destination_.drive);
     } else if (destination_.is_stream) {
       workspace_ =
           make_stream_workspace(destination_.path.root == "/dev/stdout" ? "-" : destination_.path.root, context_);
@@ -35,7 +44,7 @@ class FileTarget : public Target {
       workspace_ = destination_.drive.claim(destination_.claim(), context_);
     }
     if (!destination_.is_stream)
-      destination_.memory = TargetMemory::load(destination_.drive, destination_.memory_path());
+      destination_.memory = TargetMemory::load(destination_.drive, destination_.memory_paths());
   }
 
   std::optional<std::string> landed() override {
@@ -78,8 +87,10 @@ class FileTarget : public Target {
       state.presence = Presence::kDependsOnRows;
       const auto written = destination_.memory.written.find(path.pattern);
       if (written == destination_.memory.written.end()) return {};
-      for (const auto& [relative, known] : written->second.files) {
-        if (const auto entry = drive.stat(path.root + relative)) files.push_back(*entry);
+      std::vector<std::string> paths;
+      for (const auto& [relative, known] : written->second.files) paths.push_back(path.root + relative);
+      for (const auto& entry : drive.stat_files(paths)) {
+        if (entry) files.push_back(*entry);
       }
       std::ranges::stable_sort(files, {}, &Entry::modified);
       return files;

@@ -8,7 +8,7 @@ namespace tablepub {
 
 OpenFile::OpenFile(Workspace& workspace, const Encoder& encoder, StagedFile file)
     : workspace_(workspace), encoder_(encoder), file_(std::move(file)), unwritten_(encoder.head()) {
-  file_.staged = workspace.new_file();
+  file_.staged = workspace.new_file(file_.path);
   file_.bytes = std::ssize(unwritten_);
 }
 
@@ -57,6 +57,7 @@ int64_t OpenFile::size_with(const Piece& piece) {
 
 StagedFile OpenFile::close() {
   write(encoder_.tail(indexes_), true);
+  workspace_.close(file_.staged);
   return std::move(file_);
 }
 

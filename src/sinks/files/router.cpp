@@ -21,12 +21,12 @@ constexpr uint32_t kUnknown = UINT32_MAX;
 std::string percent(char c) { return fmt::format("%{:02X}", static_cast<uint8_t>(c)); }
 
 // Escapes only what would leave the path segment, hide it, or make two values look alike.
-std::string escape_value(std::string_view value, bool starts_segment, char separator) {
+std::string escape_value(std::string_view value, bool starts_segment, std::string_view reserved) {
   std::string escaped;
   for (const char c : value) {
     const bool first = escaped.empty() && ((starts_segment && (c == '.' || c == '_')) || value == hive::kNull);
     const bool special =
-        static_cast<uint8_t>(c) < ' ' || c == '/' || c == '\\' || c == '%' || c == 0x7F || c == separator;
+        static_cast<uint8_t>(c) < ' ' || c == '/' || c == '\\' || c == '%' || c == 0x7F || reserved.contains(c);
     escaped += first || special ? percent(c) : std::string(1, c);
   }
   return escaped;
@@ -34,8 +34,13 @@ std::string escape_value(std::string_view value, bool starts_segment, char separ
 
 }  // namespace
 
-Router::Router(const PathTemplate& path, const Plan& plan, Context& context)
-    : path_(path), plan_(plan), context_(context), part_columns_(path.parts.size()), date_step_(kSecondsPerDay) {
+Router::Router(const PathTemplate& path, const Plan& plan, Context& context, std::string reserved)
+    : path_(path),
+      plan_(plan),
+      context_(context),
+      reserved_(std::move(reserved)),
+      part_columns_(path.parts.size()),
+      date_step_(kSecondsPerDay) {
   const NameIndex index(names_of(plan.columns));
   for (size_t i = 0; i < path.parts.size(); ++i) {
     const auto& [kind, text] = path.parts[i];
@@ -89,7 +94,9 @@ std::expected<std::string, Router::Problem> Router::fill_template(const Rows& ro
       const bool is_text_column = is_text(plan_.columns[*blamed].type);
       const char separator =
           another_follows && is_text_column && parts[i + 1].text[0] > 0 ? parts[i + 1].text[0] : '\0';
-      path += value ? escape_value(*value, segment == path.size(), separator) : std::string(hive::kNull);
+      path +=
+          value ? escape_value(*value, path.find_first_not_of('.', segment) == std::string::npos, reserved_ + separator)
+                : std::string(hive::kNull);
       values += fmt::format("{}:{}", value ? std::ssize(*value) : -1, value.value_or(""));
     } else {
       path += parts[i].kind == Kind::kText ? parts[i].text : PathTemplate::date_part(parts[i].text, time.value_or(""));
@@ -97,6 +104,8 @@ std::expected<std::string, Router::Problem> Router::fill_template(const Rows& ro
     const size_t end = path.find('/', segment);
     if (!blamed || (end == std::string::npos && i + 1 < parts.size())) continue;
     const std::string_view name = std::string_view(path).substr(segment, end - segment);
+    if (name == "." || name == "..")
+      return std::unexpected(Problem{*blamed, "it leaves only dots for a name in the path."});
     if (name.size() > kLongestName)
       return std::unexpected(Problem{*blamed, "it is too long for a file name, which has at most 255 bytes."});
     if (name.empty() || (hive::is_hidden(name) && values.ends_with("0:"))) {

@@ -24,7 +24,8 @@ struct Route {
 // Finds each row's route. Routes are numbered from 0. Any thread may call it.
 class Router {
  public:
-  Router(const PathTemplate& path, const Plan& plan, Context& context);
+  // `reserved` are more characters to escape in values.
+  Router(const PathTemplate& path, const Plan& plan, Context& context, std::string reserved = "");
 
   // Whether all rows take route 0.
   bool is_constant() const { return columns_.empty() && !date_column_; }
@@ -57,6 +58,7 @@ class Router {
   const PathTemplate& path_;
   const Plan& plan_;
   Context& context_;
+  std::string reserved_;
   std::vector<size_t> part_columns_;  // For each part of the template that names one.
   std::vector<size_t> columns_;       // All that routes depend on, but for the date field.
   std::vector<size_t> file_columns_;

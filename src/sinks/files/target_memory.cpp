@@ -1,5 +1,6 @@
 #include "sinks/files/target_memory.h"
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
 
 namespace tablepub {
@@ -12,18 +13,34 @@ constexpr int kVersion = 1;
 // NOLINTNEXTLINE(misc-use-internal-linkage): the JSON library finds these by their namespace.
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TargetMemory::Written, files, text_columns)
 
-TargetMemory TargetMemory::load(const Drive& drive, const std::string& path) {
-  const auto entry = drive.stat(path);
-  if (!entry) return {};
-  const auto bytes = unwrap(drive.open(path)->Read(entry->size), path);
-  try {
-    const auto document = nlohmann::json::parse(std::string_view(*bytes));
-    if (document.at("version") != kVersion) fail("{} was written by a newer tablepub.", path);
-    return {document.at("keys"), document.at("recovered_jobs"), document.at("written")};
-  } catch (const nlohmann::json::exception& error) {
-    fail("{} is damaged ({}). Deleting it forgets the target's idempotency keys and which files are tablepub's.", path,
-         error.what());
+TargetMemory TargetMemory::load(const Drive& drive, std::span<const std::string> paths) {
+  TargetMemory all;
+  for (const auto& entry : drive.stat_files(paths)) {
+    if (!entry) continue;
+    const auto bytes = unwrap(drive.input(*entry).open()->Read(entry->size), entry->path);
+    TargetMemory own;
+    try {
+      const auto document = nlohmann::json::parse(std::string_view(*bytes));
+      if (document.at("version") != kVersion) fail("{} was written by a newer tablepub.", entry->path);
+      own = {document.at("keys"), document.at("recovered_jobs"), document.at("written")};
+    } catch (const nlohmann::json::exception& error) {
+      fail("{} is damaged ({}). Deleting it forgets the target's idempotency keys and which files are tablepub's.",
+           entry->path, error.what());
+    }
+    all.keys.merge(own.keys);
+    for (const std::string& job : own.recovered_jobs) {
+      if (!std::ranges::contains(all.recovered_jobs, job)) all.recovered_jobs.push_back(job);
+    }
+    for (const auto& [pattern, written] : own.written) {
+      Written& known = all.written[pattern];
+      known.text_columns = written.text_columns;
+      for (const auto& [path, facts] : written.files) {
+        const int64_t complete = facts.second == 0 ? entry->modified.time_since_epoch().count() : facts.second;
+        if (complete >= known.files[path].second) known.files[path] = {facts.first, complete};
+      }
+    }
   }
+  return all;
 }
 
 std::string TargetMemory::to_text() const {

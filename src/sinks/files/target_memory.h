@@ -13,14 +13,16 @@ namespace tablepub {
 struct TargetMemory {
   // What the runs of one template pattern have written.
   struct Written {
-    // By path under the root: each file's size, and a time in microseconds by which it was complete.
+    // By path under the root: each file's size, and a time in microseconds by which it was complete. That is 0
+    // in the commit that writes the file, and then taken from the memory's own time, which is by the drive's clock.
     std::map<std::string, std::pair<int64_t, int64_t>> files;
     std::vector<std::string> text_columns;  // Of those that the pattern names.
 
     bool operator==(const Written&) const = default;
   };
 
-  static TargetMemory load(const Drive& drive, const std::string& path);
+  // What any of the files says.
+  static TargetMemory load(const Drive& drive, std::span<const std::string> paths);
   std::string to_text() const;
   bool operator==(const TargetMemory&) const = default;
 

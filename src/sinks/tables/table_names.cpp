@@ -4,6 +4,7 @@
 
 #include "core/names.h"
 #include "core/text.h"
+#include "drives/drive.h"
 #include "formats/format.h"
 
 namespace tablepub {
@@ -14,7 +15,8 @@ std::string suggested_table(const Job& job) {
     const std::string name = split_qualified_name(job.read.table).back();
     return name.contains('.') ? snake_case(name) : name;
   }
-  std::filesystem::path path = job.sources[0];
+  std::filesystem::path path =
+      is_local(job.sources[0]) ? job.sources[0] : "/" + path_of(job.sources[0]).substr(job.sources[0].find("://") + 3);
   if (path == "-" || path.native().starts_with("/dev/")) return "";
   std::error_code ignored;
   const bool is_pattern = !std::filesystem::exists(path, ignored);

@@ -1,14 +1,16 @@
-#include "databases/login.h"
+#include "core/login.h"
 
 #include <cstdlib>
+#include <filesystem>
 #include <fstream>
 
 #include "core/error.h"
 #include "core/text.h"
-#include "drives/local/file.h"
 
 namespace tablepub {
 namespace {
+
+namespace fs = std::filesystem;
 
 std::string password_in(const std::string& path) {
   std::ifstream file(path);

@@ -1,0 +1,9 @@
+#pragma once
+
+#include "drives/remote/store.h"
+
+namespace tablepub {
+
+std::unique_ptr<Store> open_s3(const std::string& location, Context& context);
+
+}  // namespace tablepub

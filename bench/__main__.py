@@ -5,13 +5,14 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
-from bench import files, tables
+from bench import drives, files, tables
 from bench.inputs import make
 from bench.race import run
 
 
 def main() -> None:
-    names = [*files.WORKLOADS, *tables.WORKLOADS]
+    kinds = {name: kind for kind in (files, tables, drives) for name in kind.WORKLOADS}
+    names = list(kinds)
     parser = argparse.ArgumentParser("./dev bench", description=__doc__)
     parser.add_argument("workloads", nargs="*", metavar="WORKLOAD", help=", ".join(names))
     parser.add_argument("--data", type=Path, required=True, help="where inputs are kept and outputs written")
@@ -29,7 +30,7 @@ def main() -> None:
     for name in options.workloads or names:
         with tempfile.TemporaryDirectory(dir=options.data) as scratch:
             out = Path(scratch) / "out"
-            with (files if name in files.WORKLOADS else tables).set_up(name, inputs, out) as race:
+            with kinds[name].set_up(name, inputs, out) as race:
                 print("| " + " | ".join([name, *run(race, out, options.runs, options.alone)]) + " |", flush=True)
 
 

@@ -34,6 +34,7 @@ SPARSE = "select i, " + ", ".join(
 # A file's name, its query, and DuckDB's options for writing it.
 SHAPES = {
     "trips.csv": (TRIPS, ""),
+    "two-years.csv": (TRIPS.replace("3, 1000", "3, 730"), ""),
     "trips.parquet": (TRIPS, ""),
     "trips.jsonl": (TRIPS, "(format json)"),
     "trips.json": (TRIPS, "(format json, array)"),
@@ -64,7 +65,7 @@ CONVERTED = {
 def python(code: str, source: Path | str, out: Path | str) -> list[str]:
     """Imports only what the code names, since that takes a good part of a second."""
     imports = {"pl.": "import polars as pl", "convert.": "from bench import convert"}
-    imports |= {f"{name}.": f"from pyarrow import {name}" for name in ["csv", "orc", "parquet"]}
+    imports |= {f"{name}.": f"from pyarrow import {name}" for name in ["csv", "dataset", "fs", "orc", "parquet"]}
     lines = [line for start, line in imports.items() if start in code]
     root = f"import sys; sys.path.append('{Path(__file__).resolve().parent.parent}')"
     return [sys.executable, "-c", "; ".join([root, *lines, f"source, out = '{source}', '{out}'", code])]

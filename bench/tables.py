@@ -7,9 +7,10 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from servers import SERVERS, Server
+
 from bench.inputs import check_rows, duckdb
 from bench.race import BINARY, Commands, Race
-from tests.servers import SERVERS, Server
 
 Inputs = Callable[[str], Path]
 

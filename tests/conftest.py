@@ -54,7 +54,7 @@ class Place:
     def run(self, *args, status=0, feed=None, **options):
         """`status` may be None, to accept any."""
         process = self.start(*args, stdin=subprocess.PIPE, **options)
-        out, err = process.communicate(feed, timeout=300)
+        out, err = process.communicate(feed, timeout=120)
         assert status in (None, process.returncode), f"exit {process.returncode}: {err}"
         return subprocess.CompletedProcess(args, process.returncode, out, err)
 

@@ -204,7 +204,7 @@ class OpenSsh(SshServer):
 
 class Rclone(SshServer):
     def serve(self) -> list[str]:
-        options = f"serve sftp data --config /dev/null --addr 127.0.0.1:{self.port} --key host --dir-cache-time 0s"
+        options = f"serve sftp data --config /dev/null --addr 127.0.0.1:{self.port}  --key host"
         return [program("rclone"), *options.split(), "--user", "test", "--pass", PASSWORD, "--authorized-keys", ""]
 
 

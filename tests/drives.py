@@ -9,7 +9,7 @@ from urllib.parse import quote, urlencode
 import boto3
 from azure.storage.blob import ContainerClient
 from botocore.config import Config
-from drive_servers import AZURE_KEY
+from drive_servers import AZURE_KEY, program
 from servers import PASSWORD
 
 DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
@@ -70,6 +70,24 @@ class OnDisk(Drive):
         return (self.root / name).read_bytes()
 
     def write(self, name, content):
+        if self.kind == "rclone":
+            # It keeps its listings, and so must be told. Without keeping them, it spins when several clients write.
+            hidden = self.server.run([program("rclone"), "obscure", PASSWORD]).strip()
+            target = f":sftp,host=127.0.0.1,port={self.server.port},user=test,pass={hidden}:/{self.name}/{name}"
+            (self.server.folder / "file").write_bytes(content)
+            self.server.run(
+                [
+                    program("rclone"),
+                    "copyto",
+                    "--config",
+                    "/dev/null",
+                    "--ignore-times",
+                    "--sftp-disable-hashcheck",
+                    "file",
+                    target,
+                ]
+            )
+            return
         (self.root / name).parent.mkdir(parents=True, exist_ok=True)
         (self.root / name).write_bytes(content)
 

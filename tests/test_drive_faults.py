@@ -33,7 +33,7 @@ def rows(*drives):
 @pytest.fixture(params=[False, pytest.param(True, marks=pytest.mark.soak)], ids=["some steps", "every step"])
 def strides(request):
     """By drive. FTP and SSH say several things for each request of the others."""
-    return {} if request.param else {"hdfs": 4, "ftp": 11, "old-ftp": 13, "sftp": 7, "azure": 2, "gcs": 3}
+    return {} if request.param else {"hdfs": 13, "ftp": 17, "old-ftp": 23, "sftp": 11, "azure": 2, "gcs": 3}
 
 
 @pytest.mark.crash
@@ -78,7 +78,8 @@ def test_killed_among_containers(place, servers, strides, kind):
         outcomes.add(" ".join(rows(*containers)))
         place.write("in.csv", NEW)
         place.run("jobs", "retry", json.loads(place.run("jobs", "list", "--json").stdout)[1]["job"])
-        assert rows(*containers) == ["1,a", "2,c", "3,c", "7,a", "8,c"]
+        place.publish("n,k\n4,a\n", to, *APPEND)
+        assert rows(*containers) == ["1,a", "2,c", "3,c", "4,a", "7,a", "8,c"]
         assert [each.leftovers() for each in containers] == [[], []]
     assert outcomes == {"1,a 2,c 3,c", "1,a 2,c 3,c 7,a 8,c"}
 

@@ -58,9 +58,10 @@ def test_awkward_names(place, drive):
 
 @on_drives("local", *REMOTE)
 def test_more_than_a_page_of_files(place, drive):
-    content = "n\n" + "".join(f"{n}\n" for n in range(1050))
+    files = 320 if drive.kind == "hdfs" else 1050  # Its pages are set to be shorter.
+    content = "n\n" + "".join(f"{n}\n" for n in range(files))
     place.publish(content, drive.url + "out/", "--format", "csv", "--max-rows-per-file", 1)
-    assert len(drive.visible()) == 1050
+    assert len(drive.visible()) == files
     assert printed(place, drive.url + "out") == content
     place.publish(ROWS, drive.url + "out/", "--mode", "replace")
     assert (len(drive.visible()), drive.leftovers()) == (1, [])

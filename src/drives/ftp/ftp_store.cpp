@@ -172,9 +172,10 @@ class FtpStore : public FolderStore {
   }
 
   Reply commands(const std::string& what, const std::vector<std::string>& lines) {
-    return run(what, "", [&](Transfer& transfer) {
+    // libcurl may send commands of its own, but none after these.
+    return run(what, "/", [&](Transfer& transfer) {
       transfer.set(CURLOPT_NOBODY, 1L);
-      transfer.set_list(CURLOPT_QUOTE, lines);
+      transfer.set_list(CURLOPT_POSTQUOTE, lines);
     });
   }
 
@@ -186,7 +187,7 @@ class FtpStore : public FolderStore {
                  int64_t* sent = nullptr) {
     const auto connect = [&] { return std::make_unique<Transfer>(*link); };
     return transfers_.with(connect, [&](Transfer& transfer) {
-      transfer.start(server_ + (path.empty() ? "" : "%2F" + url_escaped(path.substr(1), /*is_path=*/true)), "ftp,ftps");
+      transfer.start(server_ + "%2F" + url_escaped(path.substr(1), /*is_path=*/true), "ftp,ftps");
       transfer.set(CURLOPT_FTP_FILEMETHOD, long{CURLFTPMETHOD_NOCWD});
       transfer.set(CURLOPT_USE_SSL, long{has_tls_ ? CURLUSESSL_ALL : CURLUSESSL_NONE});
       transfer.set(CURLOPT_NETRC, long{link->url.password ? CURL_NETRC_IGNORED : CURL_NETRC_OPTIONAL});

@@ -24,7 +24,7 @@ std::string FolderStore::make_room(const std::string& folder) {
     topmost = make_room(parent_of(folder));
     if (topmost.empty()) topmost = folder;
     const Refusal refusal = make_folder(bare(folder));
-    entry = refusal ? stat(folder) : Entry{.kind = Entry::Kind::kFolder};
+    entry = refusal ? stat(bare(folder)) : Entry{.kind = Entry::Kind::kFolder};
     if (!entry && attempt == 2) link->refuse("write in " + parent_of(folder), *refusal);
   }
   if (entry->kind != Entry::Kind::kFolder) fail("cannot write into {}: it is not a folder.", folder);
@@ -69,6 +69,8 @@ void FolderStore::land(const Staged& file, bool must_be_new) {
 void FolderStore::replace_in_steps(const Staged& file, const std::string& why) {
   const std::string aside = file.hidden + ".old";
   const auto old = stat(file.path);
+  // A state file is written anew by each job that finishes the commit.
+  if (old) remove(aside);
   if (old && (old->kind != Entry::Kind::kFile || (rename(file.path, aside, false) && !stat(aside))))
     link->refuse("replace " + file.path, why);
   const Refusal refusal = rename(file.hidden, file.path, false);

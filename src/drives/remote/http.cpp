@@ -26,7 +26,8 @@ HttpResponse HttpClient::send(const std::string& what, const HttpRequest& reques
     if (request.method == "POST" || request.method == "DELETE") transfer.set(CURLOPT_CUSTOMREQUEST, request.method);
     if (request.prepare) request.prepare(transfer);
     if (const CURLcode code = transfer.run(); code != CURLE_OK) link_.refuse(what, transfer.why(code));
-    return HttpResponse{transfer.status(), headers_of(transfer), std::exchange(transfer.data, {})};
+    return HttpResponse{transfer.status(), headers_of(transfer), std::exchange(transfer.data, {}),
+                        transfer.requests > 1};
   });
 }
 

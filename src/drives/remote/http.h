@@ -31,6 +31,7 @@ struct HttpResponse {
   long status = 0;
   Fields headers;
   std::string body;
+  bool was_repeated = false;  // So it may have taken effect twice.
 };
 
 class HttpClient {

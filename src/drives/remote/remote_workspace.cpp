@@ -161,6 +161,8 @@ class RemoteWorkspace : public Workspace {
   // The first site goes last, since the others point to it.
   void leave() {
     discard_files();
+    // Once another container is free, its files may change, and the journal must never be applied again.
+    if (sites_.size() > 1 && sites_[0]->lease().is_surely_held()) sites_[0]->lease().set(attempt_, false);
     for (; !sites_.empty(); sites_.pop_back()) sites_.back()->leave();
     if (!new_folder_.empty()) store_->tidy(parent_of(work_folder_of(claim_.path)), new_folder_);
   }

@@ -55,8 +55,8 @@ void Transfer::start(const std::string& url, const char* protocols) {
   set(CURLOPT_ERRORBUFFER, error_text_.data());
   set(CURLOPT_USERAGENT, "tablepub");
   if (const auto file = link_.setting("ca_file", {"CURL_CA_BUNDLE", "SSL_CERT_FILE"})) set(CURLOPT_CAINFO, *file);
-  for (const CURLoption option :
-       {CURLOPT_WRITEDATA, CURLOPT_HEADERDATA, CURLOPT_READDATA, CURLOPT_SEEKDATA, CURLOPT_XFERINFODATA})
+  for (const CURLoption option : {CURLOPT_WRITEDATA, CURLOPT_HEADERDATA, CURLOPT_READDATA, CURLOPT_SEEKDATA,
+                                  CURLOPT_XFERINFODATA, CURLOPT_PREREQDATA})
     set(option, this);
   set(
       CURLOPT_WRITEFUNCTION, +[](const char* bytes, size_t /*one*/, size_t size, Transfer* self) {
@@ -73,6 +73,12 @@ void Transfer::start(const std::string& url, const char* protocols) {
           self->lines.emplace_back(line.substr(0, line.find_last_not_of("\r\n") + 1));
           return size;
         });
+      });
+  requests = 0;
+  set(
+      CURLOPT_PREREQFUNCTION, +[](Transfer* self, char*, char*, int, int) {
+        ++self->requests;
+        return CURL_PREREQFUNC_OK;
       });
   // libcurl's own limit would count the time in which the job has nothing to send yet.
   set(CURLOPT_NOPROGRESS, 0L);

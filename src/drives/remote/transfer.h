@@ -36,6 +36,7 @@ class Transfer {
   std::string data;
   std::vector<std::string> lines;  // The answer's headers, or the server's replies.
   int64_t sent = 0;
+  int requests = 0;  // libcurl repeats one by itself if a kept connection turns out dead.
 
  private:
   size_t guarded(size_t on_error, const std::function<size_t()>& action);

@@ -85,14 +85,13 @@ S3Client::Answer S3Client::send_once(const std::string& what, const std::string&
   return answer;
 }
 
-S3Client::Answer S3Client::send(const std::string& what, const std::string& bucket, const HttpRequest& request,
-                                const std::function<void()>& before_retry) {
+S3Client::Answer S3Client::send(const std::string& what, const std::string& bucket, const HttpRequest& request) {
   // libcurl signs only paths that it has tidied, and that would be another key.
   if (const std::string path = '/' + request.url + '/'; path.contains("/./") || path.contains("/../"))
     link_.refuse(what, "its key has . or .. for a folder");
   bool has_tried = false;
   return link_.retry(what, [&] {
-    if (std::exchange(has_tried, true)) before_retry();
+    const bool is_retry = std::exchange(has_tried, true);
     std::unique_lock lock(mutex_);
     const std::string region = regions_.contains(bucket) ? regions_[bucket] : region_;
     lock.unlock();
@@ -108,6 +107,7 @@ S3Client::Answer S3Client::send(const std::string& what, const std::string& buck
                                      "XAmzContentSHA256Mismatch", "IncompleteBody"};
     if (answer.may_pass() || answer.status == 307 || std::ranges::contains(kPassing, answer.code))
       throw Hiccup{answer.why};
+    answer.was_repeated |= is_retry;
     return answer;
   });
 }

@@ -15,10 +15,8 @@ class S3Client {
 
   explicit S3Client(Link& link);
 
-  // The request's URL is the key. `before_retry` is for one that must not take effect twice.
-  Answer send(
-      const std::string& what, const std::string& bucket, const HttpRequest& request,
-      const std::function<void()>& before_retry = [] {});
+  // The request's URL is the key.
+  Answer send(const std::string& what, const std::string& bucket, const HttpRequest& request);
   const std::string& region() const { return region_; }
 
  private:

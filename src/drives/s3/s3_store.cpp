@@ -32,10 +32,10 @@ class S3Store : public ObjectStore {
 
   void start_parts(Staged& file) override {
     const Answer answer =
-        send("write", file.path, {.method = "POST", .query = {{"uploads", ""}}, .headers = {{kTagHeader, file.tag()}}},
-             {}, [&] { abort(file, /*all=*/true); });
+        send("write", file.path, {.method = "POST", .query = {{"uploads", ""}}, .headers = {{kTagHeader, file.tag()}}});
     file.upload = XmlAnswer(answer.body).text("UploadId");
     if (file.upload.empty()) link->refuse("write " + file.path, "the server does not answer as S3 does");
+    if (answer.was_repeated) abort_others(file);
   }
 
   std::string send_part(const Staged& file, size_t number, std::string_view bytes) override {
@@ -47,20 +47,8 @@ class S3Store : public ObjectStore {
   }
 
   void abort(const Staged& file, bool all) override {
-    std::vector<std::string> uploads = {file.upload};
-    if (all && file.upload.empty()) {
-      const std::string key = below_top(file.path);
-      const XmlAnswer listing(send("list the uploads in", top_of(file.path),
-                                   {.query = {{"uploads", ""}, {"prefix", key}, {"encoding-type", "url"}}}, {404})
-                                  .body);
-      for (const pugi::xml_node upload : listing.root().children("Upload")) {
-        if (key_in(listing, upload.child_value("Key")) == key) uploads.emplace_back(upload.child_value("UploadId"));
-      }
-    }
-    for (const std::string& upload : uploads) {
-      if (!upload.empty())
-        send("abort the upload of", file.path, {.method = "DELETE", .query = {{"uploadId", upload}}}, {404});
-    }
+    if (!file.upload.empty()) return abort_upload(file.path, file.upload);
+    if (all) abort_others(file);
   }
 
   void land(const Staged& file, bool must_be_new) override {
@@ -77,14 +65,31 @@ class S3Store : public ObjectStore {
 
  private:
   // Fails unless the status is a success or one of `expected`.
-  Answer send(
-      const char* verb, const std::string& path, HttpRequest request, std::initializer_list<long> expected = {},
-      const std::function<void()>& before_retry = [] {}) {
+  Answer send(const char* verb, const std::string& path, HttpRequest request,
+              std::initializer_list<long> expected = {}) {
     const std::string what = fmt::format("{} {}", verb, path);
     request.url = below_top(path);
-    Answer answer = client_.send(what, container_of(path), request, before_retry);
+    Answer answer = client_.send(what, container_of(path), request);
     if (!answer.ok() && !std::ranges::contains(expected, answer.status)) link->refuse(what, answer.why);
     return answer;
+  }
+
+  void abort_upload(const std::string& path, const std::string& upload) {
+    send("abort the upload of", path, {.method = "DELETE", .query = {{"uploadId", upload}}}, {404});
+  }
+
+  // A key's own uploads come first in the listing.
+  void abort_others(const Staged& file) {
+    const std::string key = below_top(file.path);
+    const XmlAnswer listing(send("list the uploads in", top_of(file.path),
+                                 {.query = {{"uploads", ""}, {"prefix", key}, {"encoding-type", "url"}}}, {403, 404})
+                                .body);
+    for (const pugi::xml_node upload : listing.root().children("Upload")) {
+      const std::string id = upload.child_value("UploadId");
+      if (key_in(listing, upload.child_value("Key")) == key && id != file.upload) abort_upload(file.path, id);
+    }
+    if (listing.is("Error") && listing.text("Code") == "AccessDenied")
+      link->context.note("an unfinished upload may be left, since the key lacks s3:ListBucketMultipartUploads.");
   }
 
   Answer head(const std::string& path) {

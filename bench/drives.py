@@ -67,7 +67,8 @@ def s3_race(name: str, server: DriveServer, port: int, inputs: Inputs, out: Path
         check_rows(out / "copy", source)
 
     sink = "sink_parquet(pl.PartitionBy(out, key='day', include_key=False), compression='snappy')"
-    options = "format='parquet', partitioning=['day'], partitioning_flavor='hive', create_dir=False, min_rows_per_group=1 << 20"
+    options = "format='parquet', partitioning=['day'], partitioning_flavor='hive', create_dir=False"
+    options += ", min_rows_per_group=1 << 20"
     peers = {
         "polars": python(f"pl.scan_csv(source, try_parse_dates=True).{sink}", source, "s3://lake/out/"),
         "pyarrow": python(f"dataset.write_dataset(csv.read_csv(source), out, {options})", source, "s3://lake/out"),

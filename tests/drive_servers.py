@@ -139,7 +139,7 @@ handler.certfile, handler.keyfile = "server.crt", "server.key"
 handler.tls_control_required = handler.tls_data_required = True
 handler.auth_failed_timeout = 0
 handler.authorizer = authorizers.DummyAuthorizer()
-handler.authorizer.add_user("test", password, "data", "elradfmw")
+handler.authorizer.add_user("test", password, "data", "elradfmwT")
 handler.authorizer.add_user("reader", password, "data", "elr")
 if kind == "old":
     del handler.proto_cmds["MLSD"]

@@ -223,6 +223,21 @@ def test_create_never_replaces_a_file_that_appears(place, drive):
     assert (drive.contents(), drive.leftovers()) == ({"x.csv": LATER}, [])
 
 
+@on_drives("hdfs", "gcs")
+def test_an_upload_that_the_server_cuts_short_is_never_published(place, drive):
+    cuts = iter([True])
+
+    def decide(request):
+        if request.body == OLD.encode() and next(cuts, False):
+            request.body = request.body[:-4]
+            del request.headers["Content-Length"]
+        return request.forward()
+
+    with HttpProxy(decide) as proxy:
+        place.publish(OLD, drive.url + "x.csv", env=proxy.env)
+    assert (drive.contents(), drive.leftovers(), list(cuts)) == ({"x.csv": OLD}, [], [])
+
+
 @on_drives("s3")
 def test_s3_errors_inside_a_success(place, drive):
     errors = iter([b"<Error><Code>InternalError</Code></Error>", b"  "])

@@ -81,6 +81,24 @@ def test_s3_public_bucket(place, drive):
     assert "AccessDenied" in refused(place, drive.url + "x.csv?anonymous=true")
 
 
+@on_drives("s3")
+def test_s3_with_rights_under_one_prefix(place, drive):
+    actions = ["s3:GetObject", "s3:PutObject", "s3:DeleteObject", "s3:AbortMultipartUpload"]
+    rules = [
+        {"Action": actions, "Resource": f"arn:aws:s3:::{drive.name}/out/*"},
+        {
+            "Action": "s3:ListBucket",
+            "Resource": f"arn:aws:s3:::{drive.name}",
+            "Condition": {"StringLike": {"s3:prefix": "out/*"}},
+        },
+    ]
+    policy = {"Version": "2012-10-17", "Statement": [{"Effect": "Allow", "Principal": "*", **rule} for rule in rules]}
+    drive.client.put_bucket_policy(Bucket=drive.name, Policy=json.dumps(policy))
+    for to in ["out/", "out/", "out/more/x.csv"]:
+        place.publish(ROWS, f"{drive.url}{to}?anonymous=true", "--mode", "replace")
+    assert (len(drive.names()), drive.leftovers()) == (2, [])
+
+
 @on_drives("azure")
 def test_azure_keys_and_signatures(place, drive):
     def sas(rights):

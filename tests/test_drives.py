@@ -148,6 +148,19 @@ def test_a_failed_job_takes_its_folders_with_it(place, drive):
     assert "not a folder" in place.refusal(ROWS, drive.url + "x/y/z.csv")
 
 
+@on_drives("azure")
+def test_azure_folders_are_no_files_and_go_when_empty(place, drive):
+    """With a hierarchical namespace, which Azurite lacks, the service lists each folder as such a blob."""
+    place.publish(ROWS, drive.url + "out/", "--partition-by", "k")
+    for folder in ["out", "out/k=a", "out/k=b"]:
+        drive.client.upload_blob(folder, b"", metadata={"hdi_isfolder": "true"})
+    assert printed(place, drive.url + "out") == ROWS
+    assert (
+        "note" not in place.publish("n,k\n3,a\n", drive.url + "out/", "--partition-by", "k", "--mode", "replace").stderr
+    )
+    assert drive.names()[:-1] == ["out", "out/k=a"]
+
+
 def other_container(drive, name):
     other = object.__new__(type(drive))
     other.__dict__ = {**drive.__dict__, "name": name}

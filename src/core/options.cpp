@@ -61,7 +61,8 @@ void set_max_rejects(Job& job, V value) {
 std::vector<Option> destination_options() {
   return {
       {"to", "DESTINATION",
-       "A file, a folder ending in /, a path template, a database, a saved connection as @NAME, or - for standard "
+       "A file, a folder ending in / or a path template, on disk or at a URL; a database, a saved connection as @NAME, "
+       "or - for standard "
        "output.",
        [](Job& j, V v) { j.output.to = v.filled(); }},
       {"table", "NAME", "The table to write, as TABLE or SCHEMA.TABLE. By default it is named after the first source.",

@@ -47,7 +47,8 @@ InputFile spool_pipe(const File& pipe, const std::string& name, Context& context
 // A workbook is a zip archive too.
 bool is_archive(const InputFile& file) {
   if (ascii_lower(file.name).ends_with(".zip")) return true;
-  if (format_of_path(file.name).format != nullptr || unwrap(file.open()->Read(4), file.name)->ToString() != kZipMagic)
+  if (hive::is_data_file(file.name.substr(file.name.rfind('/') + 1)) || format_of_path(file.name).format != nullptr ||
+      unwrap(file.open()->Read(4), file.name)->ToString() != kZipMagic)
     return false;
   return std::ranges::none_of(list_zip(file), [](const ZipMember& member) {
     return member.path == "[Content_Types].xml" || member.path == "mimetype";

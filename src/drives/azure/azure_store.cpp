@@ -59,6 +59,15 @@ class AzureStore : public ObjectStore {
                                : client_.refuse("write " + file.path, answer);
   }
 
+  // Only an account with a hierarchical namespace has folders to remove.
+  void tidy(const std::string& folder, const std::string& top) override {
+    for (std::string own = folder; own.size() >= top.size() && !parent_of(own).empty(); own = parent_of(own)) {
+      const std::string path = own.substr(0, own.size() - 1);
+      if (stat_object(path).value_or(Entry()).kind != Entry::Kind::kFolder || stat(own)) return;
+      send("remove", path, {.method = "DELETE"}, {404, 409});
+    }
+  }
+
   bool has_landed(const Staged& file) override { return head(file.path).header(kTagHeader) == file.tag(); }
 
  private:

@@ -95,6 +95,7 @@ std::optional<Lock> ObjectStore::swap_lock(const std::string& work, const Lock* 
 
 void ObjectStore::drop_lock(const std::string& work, const Lock& lock) {
   remove_version(work + kLockName, lock.version);
+  tidy(work, work);
 }
 
 }  // namespace tablepub

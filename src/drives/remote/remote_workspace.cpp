@@ -78,6 +78,7 @@ class RemoteWorkspace : public Workspace {
       const std::vector<Staged> files = uploads_->files();
       for (const Changes::Put& put : changes.puts) journal_.puts.push_back(files[std::stoul(put.staged)]);
     }
+    if (!store_->traits.takes_parts) check_sizes();
     for (const std::string& path : changes.state_paths) journal_.states.push_back(staged_for(path));
     std::atomic<bool> replaces = false;
     const bool may_replace = !store_->traits.has_containers && !changes.must_be_new && changes.folders.empty();
@@ -133,6 +134,18 @@ class RemoteWorkspace : public Workspace {
     std::map<Site*, std::vector<Staged>> by_site;
     for (const Staged& file : files) by_site[&site_of(file.path)].push_back(file);
     for (const auto& [site, own] : by_site) site->announce(own);
+  }
+
+  // A server may cut a stream short and call it a success, or act late on an attempt that was given up.
+  void check_sizes() {
+    std::map<std::string, int64_t> sizes;
+    for (const auto& site : sites_) {
+      for (const Entry& file : store_->children(site->work(), attempt_)) sizes[file.path] = file.size;
+    }
+    for (const Staged& file : journal_.puts) {
+      if (!sizes.contains(file.hidden) || sizes[file.hidden] != file.size)
+        throw TransientError(fmt::format("the server does not hold all that was sent for {}.", file.path));
+    }
   }
 
   void pass_commit_point() {

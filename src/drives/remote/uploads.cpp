@@ -10,7 +10,7 @@ namespace {
 constexpr int64_t kPartBytes = 8 << 20;
 constexpr size_t kMostParts = 10'000;
 constexpr int64_t kMostUnsent = 512 << 20;
-constexpr int64_t kMostInMemory = 64 << 20;
+
 // Of a stream, so that it can start again by itself.
 constexpr int64_t kKeptAfterSending = 512 << 20;
 
@@ -121,10 +121,8 @@ void Uploads::send_part(File& file, size_t number, const std::vector<Scratch::Ex
   }
   staged.upload = file.staged.upload;
   std::unique_lock lock(mutex_);
-  changed_.wait(lock, [&] {
-    return in_memory_ == 0 || in_memory_ + size <= std::min(kMostInMemory, store_.link->context.row_budget() / 3) ||
-           halted_;
-  });
+  changed_.wait(
+      lock, [&] { return in_memory_ == 0 || in_memory_ + size <= store_.link->context.row_budget() / 5 || halted_; });
   if (halted_) return;
   in_memory_ += size;
   lock.unlock();

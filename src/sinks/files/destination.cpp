@@ -45,15 +45,16 @@ Destination::Destination(const Location& location, Context& job_context)
       write(output.write) {
   if (drive.traits().is_read_only) wrong_usage("{} can only be read.", name);
   if (spans_containers() && (!drive.traits().has_containers)) wrong_usage("a server's name cannot have tokens.");
-  const auto entry = path.root == "-" || spans_containers()
+  // An object cannot be in the way of a prefix, and a key may have rights only below that.
+  const bool is_prefix = drive.traits().has_containers && !is_single_file();
+  const auto entry = path.root == "-" || is_prefix
                          ? std::nullopt
                          : drive.stat(path.root.substr(0, path.root.find_last_not_of('/') + 1));
   const bool is_folder = entry && entry->kind == Entry::Kind::kFolder;
   if (is_single_file() && is_folder)
     wrong_usage("{0} is a folder. To write part files into it, end it in a slash: {0}/", name);
-  // Beside an object of the same name, a folder of objects can still be.
-  if (!is_single_file() && entry && !is_folder && !drive.traits().has_containers)
-    fail("cannot write into {}: it is not a folder.", path.root);
+
+  if (!is_single_file() && entry && !is_folder) fail("cannot write into {}: it is not a folder.", path.root);
   // /dev/stdout may lead to a plain file, which is the shell's to replace.
   is_stream = path.root == "-" || path.root == "/dev/stdout" || (entry && entry->kind == Entry::Kind::kStream);
   format = choose_format(*this);

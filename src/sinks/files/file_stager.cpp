@@ -32,8 +32,7 @@ class FileStager : public Stager {
         writer_(*encoder_, destination.output, destination.path.is_folder,
                 [this](uint32_t route, int number) { return open(route, number); }),
         tasks_(context_.workers(), context_.workers().size() + 1),
-        fan_out_({context_, writer_, tasks_, piece_bytes(), context_.row_budget() * 5 / 8,
-                  destination.output.row_group_rows},
+        fan_out_({context_, writer_, tasks_, piece_bytes(), waiting_bytes(), destination.output.row_group_rows},
                  columns_.size()) {}
 
   int64_t batch_bytes() const override {
@@ -78,6 +77,9 @@ class FileStager : public Stager {
     const int64_t limit = destination_.output.max_file_size;
     return limit > 0 ? std::min(bytes, std::max<int64_t>(limit / 4, 1 << 20)) : bytes;
   }
+
+  // A row group of a given length may take all of this, and as much again while it is encoded.
+  int64_t waiting_bytes() const { return context_.row_budget() * (destination_.output.row_group_rows > 0 ? 4 : 5) / 8; }
 
   OpenFile open(uint32_t route, int number) {
     const bool in_folder = destination_.path.is_folder;

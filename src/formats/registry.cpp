@@ -115,7 +115,7 @@ FormatChoice format_named(const std::string& name, std::string_view option) {
 FormatChoice format_of_input(const InputFile& file, const std::string& given) {
   if (!given.empty()) return format_named(given, "--input-format");
   const std::string start = unwrap(file.open()->Read(16), file.name)->ToString();
-  const FormatChoice by_name = format_of_path(file.name);
+  FormatChoice by_name = format_of_path(file.name);
   for (const Format& format : formats()) {
     // A CSV file's first column may be called PAR1, but then text follows.
     const bool binary =

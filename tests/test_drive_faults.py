@@ -211,6 +211,21 @@ def test_a_server_that_goes_away_during_the_commit(place, drive):
     assert (rows(drive), drive.leftovers()) == (["1,a", "2,b"], [])
 
 
+@on_drives("hdfs")
+def test_old_files_stay_if_a_dead_jobs_new_ones_are_deleted(place, drive):
+    options = [drive.url + "out/?attempts=1&lock_timeout=1", "--format", "csv", "--mode", "replace"]
+    place.publish(OLD, *options)
+    with HttpProxy(lambda request: None if is_landing(request) else request.forward()) as proxy:
+        place.publish(NEW, *options, env=proxy.env, status=3)
+    (staged,) = [name for name in drive.names() if name.endswith("-0")]
+    drive.call(staged, "DELETE", "DELETE")
+    message = place.run("jobs", "retry", "last", status=3).stderr
+    assert "must stay" in message and rows(drive) == ["1,a", "2,b"]
+    drive.call(message.split("delete " + drive.url)[1].split()[0].rstrip("."), "DELETE", "DELETE")
+    place.run("jobs", "retry", "last")
+    assert (rows(drive), drive.leftovers()) == (["7,a", "8,c"], [])
+
+
 @on_drives(*CLIENTS)
 def test_create_never_replaces_a_file_that_appears(place, drive):
     def decide(request):

@@ -179,7 +179,8 @@ def test_tokens_in_a_containers_name(place, drive):
     containers = [other_container(drive, f"{drive.name}-{k}") for k in "abc"]
     assert [each.contents()["2027.csv"] for each in containers] == ["n,k\n1,a\n", "n,k\n2,b\n3,b\n", "n,k\n4,c\n"]
     assert [each.leftovers() for each in containers] == [[]] * 3
-    assert "cannot be the name" in place.refusal("n,k\n1,evil.example#\n", to)
+    for value in ["other.example#", "a@b"]:
+        assert "cannot be the name" in place.refusal(f"n,k\n1,{value}\n", to)
     missing = drive.url.replace(drive.name, drive.name + "x")
     assert "--create-missing" in place.refusal(ROWS, missing + "x.csv", "--mode", "append")
     assert "does not exist" in place.run("publish", missing, "--to", "-", status=1).stderr

@@ -11,6 +11,7 @@
 #include <iostream>
 
 #include "core/error.h"
+#include "core/repeat.h"
 #include "core/text.h"
 
 namespace tablepub {
@@ -80,11 +81,10 @@ Watch::Watch(bool show_progress) {
     };
   }
   if (!show_progress || isatty(STDERR_FILENO) == 0) return;
-  painter_ = std::jthread([this](const std::stop_token& ended) {
-    std::condition_variable_any sleeper;
-    std::unique_lock lock(mutex_);
-    while (!sleeper.wait_for(lock, ended, std::chrono::milliseconds(150), [&] { return ended.stop_requested(); }))
-      draw();
+  painter_ = repeat_every(std::chrono::milliseconds(150), [this] {
+    const std::scoped_lock lock(mutex_);
+    draw();
+    return true;
   });
 }
 

@@ -13,7 +13,7 @@ std::string Database::quote(const Table& table) const {
   return (table.schema.empty() ? "" : quote(table.schema) + '.') + quote(table.name);
 }
 
-std::string Database::literal(std::string_view text) const { return '\'' + replace_all(text, "'", "''") + '\''; }
+std::string Database::literal(std::string_view text) const { return enclosed(text, '\''); }
 
 Database::Statements Database::comments(const Table& table, const Columns& columns) const {
   Statements statements;

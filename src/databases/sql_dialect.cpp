@@ -10,6 +10,10 @@
 
 namespace tablepub {
 
+std::string enclosed(std::string_view text, char mark) {
+  return mark + replace_all(text, std::string(1, mark), std::string(2, mark)) + mark;
+}
+
 std::string hash_of(std::string_view text) { return fmt::format("{:016x}", XXH64(text.data(), text.size(), 0)); }
 
 std::string shortened_name(const std::string& name, size_t bytes) {

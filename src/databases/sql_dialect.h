@@ -9,7 +9,6 @@ namespace tablepub {
 
 // How one database's SQL differs, as far as data can say it.
 struct SqlDialect {
-  std::string name;
   char quote = '"';
   size_t max_columns = kMaxColumns;
   // A name as it is if the database can hold it; else one that it can.
@@ -28,6 +27,9 @@ struct SqlDialect {
   std::string before_select;  // In INSERT ... SELECT.
   std::string table_options;
 };
+
+// The text between two marks, with any of them inside it doubled.
+std::string enclosed(std::string_view text, char mark);
 
 // 16 hexadecimal digits, the same in every release.
 std::string hash_of(std::string_view text);

@@ -37,7 +37,9 @@ void move_file(const fs::path& from, const fs::path& to) {
 }
 
 std::unique_ptr<Workspace> claim_archive(const Location& archive, Context& context) {
-  return archive.drive->claim({fs::path(archive.path) / "", Claim::Scope::kUnderFolder}, context);
+  // On a server it gets a lock of its own, since the job may hold that of the folder.
+  return archive.drive->claim(
+      {fs::path(archive.path) / (is_local(archive.path) ? "" : "archive"), Claim::Scope::kUnderFolder}, context);
 }
 
 void copy_into(Workspace& workspace, const std::string& staged, const InputFile& file) {

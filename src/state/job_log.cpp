@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "core/error.h"
+#include "core/repeat.h"
 #include "state/ledger.h"
 
 namespace tablepub {
@@ -20,13 +21,9 @@ JobLog::JobLog(const std::string& id, Progress& progress) {
   }
   const std::string flag = path_of(id, ".cancel");
   ::unlink(flag.c_str());
-  watcher_ = std::jthread([flag, &progress](const std::stop_token& ended) {
-    std::mutex mutex;
-    std::unique_lock lock(mutex);
-    std::condition_variable_any sleeper;
-    while (!sleeper.wait_for(lock, ended, std::chrono::milliseconds(100), [&] { return ended.stop_requested(); })) {
-      if (::access(flag.c_str(), F_OK) == 0) progress.stop = true;
-    }
+  watcher_ = repeat_every(std::chrono::milliseconds(100), [flag, &progress] {
+    if (::access(flag.c_str(), F_OK) == 0) progress.stop = true;
+    return true;
   });
 }
 

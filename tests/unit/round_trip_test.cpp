@@ -1,9 +1,11 @@
 // What is written reads back as the same values.
+#include <parquet/api/writer.h>
 #include <parquet/arrow/reader.h>
 
 #include <deque>
 
 #include "formats/format.h"
+#include "formats/text/column_formatter.h"
 #include "random_table.h"
 
 namespace tablepub {
@@ -97,6 +99,27 @@ TEST(RoundTrip, ParquetThroughOurReaderAndArrows) {
     const auto theirs = unwrap(parquet::arrow::OpenFile(in_memory(bytes).open(), arrow::default_memory_pool()));
     ASSERT_TRUE(unwrap(theirs->ReadTable())->Equals(*expected));
   });
+}
+
+// Protobuf's and Thrift's writers repeat a field without the groups that a list has today.
+TEST(Parquet, LegacyLists) {
+  using namespace parquet::schema;
+  const auto field = PrimitiveNode::Make("v", parquet::Repetition::REPEATED, parquet::Type::INT32);
+  const auto out = unwrap(arrow::io::BufferOutputStream::Create());
+  const auto writer = parquet::ParquetFileWriter::Open(
+      out, std::static_pointer_cast<GroupNode>(GroupNode::Make("m", parquet::Repetition::REQUIRED, {field})));
+  const std::array<int16_t, 4> defined = {1, 1, 0, 1};
+  const std::array<int16_t, 4> repeated = {0, 1, 0, 0};
+  static_cast<parquet::Int32Writer*>(writer->AppendRowGroup()->NextColumn())
+      ->WriteBatch(4, defined.data(), repeated.data(), std::array{7, 8, 9}.data());
+  writer->Close();
+  Random random(1);
+  const auto runs = read(format_named("parquet", ""), unwrap(out->Finish())->ToString(),
+                         {{.name = "v", .type = arrow::list(arrow::int32())}}, '.', random);
+  std::vector<std::string> lists;
+  for (int64_t row = 0; row < runs.at(0).count; ++row)
+    lists.push_back(value_text(*runs[0].columns[0], row).value_or("NULL"));
+  EXPECT_EQ(lists, (std::vector<std::string>{"[7,8]", "[]", "[9]"}));
 }
 
 TEST(SplitRows, KeepsEachGroupsRowsInOrder) {

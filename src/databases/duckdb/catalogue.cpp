@@ -5,12 +5,13 @@
 #include "core/text.h"
 #include "databases/duckdb/reader.h"
 #include "databases/duckdb/type_map.h"
+#include "databases/sql_dialect.h"
 
 namespace tablepub::duckdb {
 namespace {
 
-std::string quote(std::string_view name) { return '"' + replace_all(name, "\"", "\"\"") + '"'; }
-std::string literal(std::string_view text) { return '\'' + replace_all(text, "'", "''") + '\''; }
+std::string quote(std::string_view name) { return enclosed(name, '"'); }
+std::string literal(std::string_view text) { return enclosed(text, '\''); }
 
 }  // namespace
 

@@ -24,7 +24,7 @@ class DuckDbDatabase : public Database {
   std::string identity() const override { return file_.identity(); }
 
   const SqlDialect& dialect() const override {
-    static const SqlDialect kDialect{.name = "duckdb"};
+    static const SqlDialect kDialect{};
     return kDialect;
   }
 

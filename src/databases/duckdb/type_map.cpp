@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/text.h"
+#include "databases/sql_dialect.h"
 
 namespace tablepub::duckdb {
 namespace {
@@ -86,7 +87,7 @@ std::string declare(const Column& column) {
     case Id::STRUCT: {
       std::vector<std::string> fields;
       for (int i = 0; i < type.num_fields(); ++i)
-        fields.push_back(fmt::format("\"{}\" {}", replace_all(type.field(i)->name(), "\"", "\"\""), child(i)));
+        fields.push_back(enclosed(type.field(i)->name(), '"') + ' ' + child(i));
       return fields.empty() ? "JSON" : fmt::format("STRUCT({})", join(fields));
     }
     default: return "VARCHAR";

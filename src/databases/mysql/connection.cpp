@@ -9,6 +9,7 @@
 #include "core/text.h"
 #include "core/url.h"
 #include "databases/mysql/connector.h"
+#include "databases/sql_dialect.h"
 #include "databases/stop_watcher.h"
 
 namespace tablepub::mysql {
@@ -31,15 +32,13 @@ std::string safe_modes(const std::string& usual) {
 
 }  // namespace
 
-std::string quote(std::string_view name) { return '`' + replace_all(name, "`", "``") + '`'; }
+std::string quote(std::string_view name) { return enclosed(name, '`'); }
 
 std::string quote(const Table& table) {
   return (table.schema.empty() ? "" : quote(table.schema) + '.') + quote(table.name);
 }
 
-std::string literal(std::string_view text) {
-  return '\'' + replace_all(replace_all(text, "\\", "\\\\"), "'", "''") + '\'';
-}
+std::string literal(std::string_view text) { return enclosed(replace_all(text, "\\", "\\\\"), '\''); }
 
 Connection::Connection(const std::string& location, Context& context, bool interruptible)
     : name_(without_secrets(location)), context_(context), handle_(connect(location, context)) {

@@ -44,8 +44,7 @@ class MySqlDatabase : public Database {
   std::string name() const override { return without_secrets(location_); }
 
   const SqlDialect& dialect() const override {
-    static const SqlDialect kDialect{.name = "mysql",
-                                     .quote = '`',
+    static const SqlDialect kDialect{.quote = '`',
                                      .max_columns = 1017,
                                      .fit_name = mysql::fit_name,
                                      .transactional_ddl = false,

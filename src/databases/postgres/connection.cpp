@@ -6,6 +6,7 @@
 
 #include "core/login.h"
 #include "core/text.h"
+#include "databases/sql_dialect.h"
 #include "databases/stop_watcher.h"
 #include "drives/local/file.h"
 
@@ -50,11 +51,11 @@ PGconn* connect(const Url& login) {
 
 }  // namespace
 
-std::string quote(std::string_view name) { return '"' + replace_all(name, "\"", "\"\"") + '"'; }
+std::string quote(std::string_view name) { return enclosed(name, '"'); }
 
 // With E, it means the same whatever standard_conforming_strings says.
 std::string literal(std::string_view text) {
-  return (text.contains('\\') ? "E'" : "'") + replace_all(replace_all(text, "\\", "\\\\"), "'", "''") + '\'';
+  return (text.contains('\\') ? "E" : "") + enclosed(replace_all(text, "\\", "\\\\"), '\'');
 }
 
 std::string field_of(const PGresult* result, char field) {

@@ -22,8 +22,7 @@ class PostgresDatabase : public Database {
   std::string name() const override { return without_secrets(location_); }
 
   const SqlDialect& dialect() const override {
-    static const SqlDialect kDialect{.name = "postgresql",
-                                     .max_columns = 1600,
+    static const SqlDialect kDialect{.max_columns = 1600,
                                      .fit_name = postgres::fit_name,
                                      .builds_aside = true,
                                      .before_select = " OVERRIDING SYSTEM VALUE"};

@@ -6,10 +6,11 @@
 
 #include "core/text.h"
 #include "databases/session.h"
+#include "databases/sql_dialect.h"
 
 namespace tablepub::sqlite {
 
-std::string quote(std::string_view name) { return '"' + replace_all(name, "\"", "\"\"") + '"'; }
+std::string quote(std::string_view name) { return enclosed(name, '"'); }
 
 Connection::Connection(const std::string& path, std::string name, bool create)
     : name_(std::move(name)), handle_(nullptr, sqlite3_close_v2) {

@@ -43,7 +43,7 @@ class SqliteDatabase : public Database {
   std::string identity() const override { return file_.identity(); }
 
   const SqlDialect& dialect() const override {
-    static const SqlDialect kDialect{.name = "sqlite", .max_columns = 2000, .indexes_staging = true};
+    static const SqlDialect kDialect{.max_columns = 2000, .indexes_staging = true};
     return kDialect;
   }
 

@@ -24,7 +24,9 @@ std::string quoted_etag(const std::string& etag) { return etag.starts_with('"') 
 class AzureStore : public ObjectStore {
  public:
   explicit AzureStore(std::unique_ptr<Link> own_link)
-      : ObjectStore(std::move(own_link), /*takes_parts=*/true), client_(*link) {}
+      : ObjectStore(std::move(own_link), /*takes_parts=*/true), client_(*link) {
+    has_accounts = !link->url.user.empty();
+  }
 
   std::string read(const Entry& file, int64_t offset, int64_t size) override {
     HttpResponse answer =

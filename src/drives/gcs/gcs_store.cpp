@@ -84,10 +84,7 @@ class GcsStore : public ObjectStore {
   void land(const Staged& file, bool must_be_new) override {
     const std::string what = "write " + file.path;
     const std::string to = "/o/" + url_escaped(below_top(file.path));
-    HttpRequest request{.method = "POST",
-                        .url = object_url(file.hidden) + "/moveTo" + to,
-                        .headers = {{"content-type", "application/json"}},
-                        .body = "{}"};
+    HttpRequest request{.method = "POST", .url = object_url(file.hidden) + "/moveTo" + to};
     if (must_be_new) request.query["ifGenerationMatch"] = "0";
     HttpResponse answer = send(what, request, {400, 403, 404, 405, 412, 501});
     if (!answer.ok() && answer.status != 412) {

@@ -8,6 +8,7 @@
 #include <fstream>
 #include <random>
 
+#include "core/repeat.h"
 #include "core/text.h"
 
 namespace tablepub {
@@ -73,7 +74,7 @@ Lease::Lease(Store& store, std::string work, std::string holder, const std::stri
     next = steady_clock::now() + milliseconds(std::random_device()() % longest_pause);
     return false;
   });
-  if (held_) renewer_ = std::jthread([this](const std::stop_token& stop) { keep_alive(stop); });
+  if (held_) renewer_ = repeat_every(store.link->lock_timeout / 5, [this] { return keep_alive(); });
 }
 
 Lease::~Lease() {
@@ -153,17 +154,14 @@ void Lease::renew() {
     throw LockLost(fmt::format("this job was silent for too long, and another has taken over {}.", parent_of(work_)));
 }
 
-void Lease::keep_alive(const std::stop_token& stop) {
-  std::unique_lock lock(mutex_);
-  std::condition_variable_any wake;
-  while (!wake.wait_for(lock, stop, milliseconds(state_.lasts_ms / 5), [&] { return stop.stop_requested(); }) &&
-         held_) {
-    try {
-      renew();
-    } catch (const std::exception& error) {
-      store_.link->context.log(Trace::kNormal, error.what());
-    }
+bool Lease::keep_alive() {
+  const std::scoped_lock lock(mutex_);
+  try {
+    renew();
+  } catch (const std::exception& error) {
+    store_.link->context.log(Trace::kNormal, error.what());
   }
+  return held_.has_value();
 }
 
 bool Lease::is_held() {

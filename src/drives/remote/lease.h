@@ -1,6 +1,5 @@
 #pragma once
 
-#include <condition_variable>
 #include <map>
 #include <mutex>
 #include <thread>
@@ -59,7 +58,7 @@ class Lease {
   // The caller holds the mutex.
   bool swap(const Lock* old);
   void renew();
-  void keep_alive(const std::stop_token& stop);
+  bool keep_alive();
 
   Store& store_;
   std::string work_;

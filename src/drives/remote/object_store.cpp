@@ -12,9 +12,12 @@ constexpr const char* kLockName = "lock";
 
 }  // namespace
 
-std::string ObjectStore::container_of(const std::string& path) {
+std::string ObjectStore::container_of(const std::string& path) const {
   const size_t start = path.find("://") + 3;
-  const std::string name = path.substr(start, path.find_first_of("/@", start) - start);
+  // In Azure's URLs the account follows it.
+  const std::string top = top_of(path);
+  const bool has_account = has_accounts && top.contains('@');
+  const std::string name = top.substr(start, (has_account ? top.rfind('@') : top.size() - 1) - start);
   const auto fits = [](char c) { return is_letter(c) || is_digit(c) || c == '-' || c == '.' || c == '_' || c == '$'; };
   if (name.size() < 3 || !std::ranges::all_of(name, fits) || name.contains(".."))
     fail("{} cannot be the name of a bucket or container: it needs 3 or more small letters, digits and hyphens.",

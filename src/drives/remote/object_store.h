@@ -45,7 +45,9 @@ class ObjectStore : public Store {
   virtual void make_container(const std::string& path) = 0;
 
   // Checks the name, which may come from a row and goes into a host name.
-  static std::string container_of(const std::string& path);
+  std::string container_of(const std::string& path) const;
+
+  bool has_accounts = false;
 
  private:
   std::vector<Entry> list(const std::string& prefix, bool deep);

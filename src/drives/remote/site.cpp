@@ -122,6 +122,11 @@ void Site::apply(const RemoteJournal& journal) {
   for_each(store_, puts.size(), [&](size_t i) {
     if (i > 0) land(puts[i], journal.must_be_new);
   });
+  // A staged file that is gone counts as moved, but someone may have deleted it while the job was dead.
+  const bool must_look = lease_.state().attempt != attempt_ && !journal.removals.empty();
+  for_each(store_, must_look ? puts.size() : 0, [&](size_t i) {
+    if (!store_.stat(puts[i].path)) fail("{} is missing, so the files that it replaces must stay.", puts[i].path);
+  });
   for_each(store_, journal.removals.size(), [&](size_t i) {
     lease_.check();
     store_.remove(journal.removals[i]);

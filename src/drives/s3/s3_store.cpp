@@ -95,9 +95,10 @@ class S3Store : public ObjectStore {
   Answer head(const std::string& path) {
     Answer answer = send("look at", path, {.method = "HEAD"}, {400, 403, 404});
     if (answer.ok() || answer.status == 404) return answer;
-    // Only a request with a body in its answer is told why.
-    answer = send("look at", path, {.headers = {{"range", range_of(0, 1)}}}, {404, 416});
-    return answer.status == 404 ? answer : send("look at", path, {.method = "HEAD"}, {404});
+    // A missing key is forbidden to those who may list only some prefixes. A listing also says why it is refused.
+    const Page page = list_page(path, /*deep=*/true, 1, "").value_or(Page());
+    if (page.entries.empty() || page.entries[0].path != path) return {{.status = 404}};
+    return send("look at", path, {.method = "HEAD"}, {404});
   }
 
   std::optional<Entry> stat_object(const std::string& path) override {

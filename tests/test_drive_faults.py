@@ -124,10 +124,10 @@ def test_a_frozen_job_cannot_undo_a_later_one(place, servers, strides, kind):
 @on_drives(*REMOTE)
 def test_a_slow_job_keeps_its_lock(place, drive):
     os.mkfifo(place / "pipe")
-    slow = place.start("publish", "pipe", "--to", drive.url + "x.csv?lock_timeout=2", *APPEND)
+    slow = place.start("publish", "pipe", "--to", drive.url + "x.csv?lock_timeout=3", *APPEND)
     with (place / "pipe").open("w") as pipe:
         waiting = place.start("publish", place.write("in.csv", LATER), "--to", drive.url + "x.csv", *APPEND)
-        time.sleep(3)
+        time.sleep(4)
         pipe.write(OLD)
     assert [(job.communicate(), job.returncode)[1] for job in (slow, waiting)] == [0, 0]
     assert drive.contents() == {"x.csv": OLD + "9,a\n"}
@@ -264,6 +264,33 @@ def test_s3_errors_inside_a_success(place, drive):
     with HttpProxy(decide) as proxy:
         place.publish(OLD, drive.url + "x.csv", env=proxy.env)
     assert drive.contents() == {"x.csv": OLD}
+
+
+@on_drives("s3")
+@pytest.mark.parametrize("dies", [False, True])
+def test_an_upload_that_the_server_loses_in_the_commit(place, drive, dies):
+    """A job sends it again. One that finishes a dead job's commit takes the other files back."""
+    to, options = drive.url + "out/?attempts=5", ["--format", "csv", "--max-rows-per-file", 1, "--mode", "replace"]
+    place.publish(OLD, to, *options)
+    lost = []
+
+    def decide(request):
+        if is_landing(request) and "00001" in request.path and not lost:
+            lost.append(request.path)
+            if dies:
+                job.kill()
+        return (
+            (400, {}, b"<Error><Code>InvalidPart</Code></Error>")
+            if is_landing(request) and request.path in lost
+            else request.forward()
+        )
+
+    with HttpProxy(decide) as proxy:
+        job = place.start("publish", place.write("in.csv", NEW), "--to", to, *options, env=proxy.env)
+        assert (job.communicate(), job.returncode)[1] == (-signal.SIGKILL if dies else 0)
+        notes = place.publish(LATER, to, "--mode", "append", env=proxy.env).stderr
+    assert rows(drive) == (["1,a", "2,b", "9,a"] if dies else ["7,a", "8,c", "9,a"])
+    assert ("undid" in notes, drive.leftovers()) == (dies, [])
 
 
 @on_drives("gcs")

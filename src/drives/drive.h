@@ -48,6 +48,7 @@ struct Changes {
   std::vector<std::string> removals;
   std::vector<std::string> folders;  // Ending in a slash. Each should change in one step, if the drive can do that.
   bool must_be_new = false;
+  bool replaces_none = false;  // No put takes an old file's place.
   // A small file that remembers things about the target. It is written after the data.
   std::vector<std::string> state_paths;  // One in each container.
   std::optional<std::string> state;

@@ -40,11 +40,8 @@ std::vector<Staged> restored_files(const Json& all, const std::string& root) {
 }  // namespace
 
 std::string RemoteJournal::to_text(const std::string& root) const {
-  Json json = {{"version", kVersion},
-               {"puts", stored(puts, root)},
-               {"removals", Json::array()},
-               {"must_be_new", must_be_new},
-               {"states", stored(states, root)}};
+  Json json = {{"version", kVersion},        {"puts", stored(puts, root)},     {"removals", Json::array()},
+               {"must_be_new", must_be_new}, {"replaces_none", replaces_none}, {"states", stored(states, root)}};
   for (const std::string& path : removals) json["removals"].push_back(stored(path, root));
   if (state_if_recovered) json["state"] = *state_if_recovered;
   return json.dump();
@@ -56,6 +53,7 @@ RemoteJournal RemoteJournal::parse(const std::string& text, const std::string& r
     if (json.at("version") != kVersion) fail("{} was written by a newer tablepub.", file);
     RemoteJournal journal{.puts = restored_files(json.at("puts"), root),
                           .must_be_new = json.at("must_be_new"),
+                          .replaces_none = json.at("replaces_none"),
                           .states = restored_files(json.at("states"), root)};
     for (const Json& path : json.at("removals")) journal.removals.push_back(restored(path, root));
     if (json.contains("state")) journal.state = json["state"].get<std::string>();

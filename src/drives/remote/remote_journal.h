@@ -17,6 +17,7 @@ struct RemoteJournal {
   std::vector<Staged> puts;
   std::vector<std::string> removals;
   bool must_be_new = false;
+  bool replaces_none = false;
   std::vector<Staged> states;  // Where the state goes.
   std::optional<std::string> state;
   std::optional<std::string> state_if_recovered;

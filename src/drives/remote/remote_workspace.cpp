@@ -29,7 +29,7 @@ class RemoteWorkspace : public Workspace {
   RemoteWorkspace(const RemoteWorkspace&) = delete;
   RemoteWorkspace& operator=(const RemoteWorkspace&) = delete;
   ~RemoteWorkspace() override {
-    store_->link->tidying = true;
+    store_->link->tidying = !has_landed_;
     try {
       if (!is_committed_) leave();
     } catch (const std::exception& error) {
@@ -71,6 +71,7 @@ class RemoteWorkspace : public Workspace {
   Guarantee prepare(const Changes& changes) override {
     journal_ = {.removals = changes.removals,
                 .must_be_new = changes.must_be_new,
+                .replaces_none = changes.replaces_none,
                 .state = changes.state,
                 .state_if_recovered = changes.state_if_recovered};
     if (uploads_) {
@@ -102,7 +103,7 @@ class RemoteWorkspace : public Workspace {
     try {
       is_committed_ = true;
       pass_commit_point();
-      first.apply(journal_);
+      first.apply(journal_, uploads_ ? &*uploads_ : nullptr);
     } catch (const std::exception& error) {
       if (first.lease().is_held() && !first.lease().state().committed &&
           dynamic_cast<const Unanswered*>(&error) == nullptr)
@@ -114,6 +115,7 @@ class RemoteWorkspace : public Workspace {
     }
     for (const Staged& file : journal_.puts) landed_.insert(file.hidden);
     new_folder_.clear();
+    has_landed_ = true;
   }
 
   void forget_commit() override { is_committed_ = false; }
@@ -190,6 +192,7 @@ class RemoteWorkspace : public Workspace {
   int64_t files_ = 0;
   RemoteJournal journal_;
   std::set<std::string> landed_;
+  bool has_landed_ = false;
   bool is_committed_ = false;  // Or it may be, so that the work folders must stay.
 };
 

@@ -94,34 +94,55 @@ void Site::save(const RemoteJournal& journal) {
   put(work_ + attempt_ + std::string(kJournal), journal.to_text(root_.ends_with("://") ? root_ : parent_of(work_)));
 }
 
-void Site::land(const Staged& file, bool must_be_new) {
+void Site::land(const Staged& file, bool must_be_new, const Uploads* uploads) {
   try {
     store_.land(file, must_be_new);
   } catch (const Unanswered&) {
     throw;
+  } catch (const UploadLost&) {
+    const auto bytes = uploads != nullptr ? uploads->content(file) : std::nullopt;
+    if (!bytes) throw;
+    Staged again = file;
+    store_.start_parts(again);
+    again.parts = {store_.send_part(again, 0, *bytes)};
+    lease_.check();
+    land(again, must_be_new, nullptr);
+    store_.abort(file, /*all=*/false);
   } catch (const Error&) {
     if (!store_.has_landed(file)) throw;
   }
 }
 
-void Site::apply(const RemoteJournal& journal) {
+void Site::land_all(const RemoteJournal& journal, const Uploads* uploads) {
   const std::vector<Staged>& puts = journal.puts;
+  bool has_first = false;
   try {
     // A missing right shows at the first file, while the old data is still whole.
-    if (!puts.empty()) land(puts[0], journal.must_be_new);
+    if (!puts.empty()) land(puts[0], journal.must_be_new, uploads);
+    has_first = true;
+    for_each(store_, puts.size(), [&](size_t i) {
+      if (i > 0) land(puts[i], journal.must_be_new, uploads);
+    });
   } catch (const Unanswered&) {
     throw;
-  } catch (const Error&) {
+  } catch (const Error& error) {
+    // Nothing is removed before every file has landed, so files that took no other's place can go again.
+    const bool takes_back = journal.replaces_none && dynamic_cast<const UploadLost*>(&error) != nullptr;
+    if (has_first && !takes_back) throw;
     std::atomic<bool> has_begun = false;
     for_each(store_, puts.size(), [&](size_t i) {
-      if (store_.has_landed(puts[i])) has_begun = true;
+      if (!store_.has_landed(puts[i])) return;
+      lease_.check();
+      takes_back ? store_.remove(puts[i].path) : has_begun.store(true);
     });
     if (!has_begun) lease_.set(lease_.state().attempt, false);
     throw;
   }
-  for_each(store_, puts.size(), [&](size_t i) {
-    if (i > 0) land(puts[i], journal.must_be_new);
-  });
+}
+
+void Site::apply(const RemoteJournal& journal, const Uploads* uploads) {
+  const std::vector<Staged>& puts = journal.puts;
+  land_all(journal, uploads);
   // A staged file that is gone counts as moved, but someone may have deleted it while the job was dead.
   const bool must_look = lease_.state().attempt != attempt_ && !journal.removals.empty();
   for_each(store_, must_look ? puts.size() : 0, [&](size_t i) {

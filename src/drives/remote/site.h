@@ -2,6 +2,7 @@
 
 #include "drives/remote/lease.h"
 #include "drives/remote/remote_journal.h"
+#include "drives/remote/uploads.h"
 
 namespace tablepub {
 
@@ -24,14 +25,16 @@ class Site {
   // Lets another job find the uploads, should this one die.
   void announce(std::span<const Staged> files);
   void save(const RemoteJournal& journal);
-  // After the commit point. If it fails before anything has changed, it takes the commit back.
-  void apply(const RemoteJournal& journal);
+  // After the commit point. If it fails while all can be as it was, it takes the commit back. A job that is alive has
+  // its uploads.
+  void apply(const RemoteJournal& journal, const Uploads* uploads = nullptr);
   // Removes what is in the work folder, and the lock. If that is lost, it removes only this attempt's own files.
   void leave();
 
  private:
   void recover(const std::string& subject);
-  void land(const Staged& file, bool must_be_new);
+  void land(const Staged& file, bool must_be_new, const Uploads* uploads);
+  void land_all(const RemoteJournal& journal, const Uploads* uploads);
   void clear(const std::string& prefix, bool with_uploads);
   void put(const std::string& path, std::string_view text);
 

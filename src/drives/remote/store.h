@@ -38,6 +38,13 @@ struct Staged {
   std::string tag() const { return hidden.substr(hidden.rfind('/') + 1); }
 };
 
+// A staged file has certainly not landed, and the server no longer has its bytes. MinIO may drop them when the request
+// that completes an upload is cut off.
+struct UploadLost : TransientError {
+  explicit UploadLost(const std::string& path)
+      : TransientError(fmt::format("the server has lost the upload of {}.", path)) {}
+};
+
 struct Lock {
   std::string text;  // Letters, digits, dots and hyphens; never the same twice.
   std::string version;

@@ -11,11 +11,20 @@ constexpr int64_t kPartBytes = 8 << 20;
 constexpr size_t kMostParts = 10'000;
 constexpr int64_t kMostUnsent = 512 << 20;
 
-// Of a stream, so that it can start again by itself.
+// So that a stream can start again by itself, and a small file can be sent again.
 constexpr int64_t kKeptAfterSending = 512 << 20;
 
 // Parts grow, so that the 10,000 which S3 allows hold 500 GB.
 int64_t part_bytes(size_t number) { return number < 2000 ? kPartBytes : 8 * kPartBytes; }
+
+Bytes read_all(const Scratch& scratch, std::span<const Scratch::Extent> extents) {
+  Bytes bytes;
+  bytes.room(
+      std::ranges::fold_left(extents, int64_t{0}, [](int64_t sum, const auto& extent) { return sum + extent.size; }));
+  for (const Scratch::Extent& extent : extents)
+    bytes.resize(bytes.size() + scratch.read(extent, 0, {bytes.room(extent.size), static_cast<size_t>(extent.size)}));
+  return bytes;
+}
 
 }  // namespace
 
@@ -24,6 +33,7 @@ struct Uploads::File {
   Staged staged;
   std::deque<std::pair<int64_t, Scratch::Extent>> extents;  // That are still needed, with their places in the file.
   int64_t taken = 0;                                        // By parts, or by the stream.
+  std::optional<std::vector<Scratch::Extent>> kept;
   bool closed = false;
   bool streaming = false;
   std::mutex starting;
@@ -125,13 +135,14 @@ void Uploads::send_part(File& file, size_t number, const std::vector<Scratch::Ex
       lock, [&] { return in_memory_ == 0 || in_memory_ + size <= store_.link->context.row_budget() / 5 || halted_; });
   if (halted_) return;
   in_memory_ += size;
-  lock.unlock();
-  Bytes bytes;
-  bytes.room(size);
-  for (const Scratch::Extent& extent : extents) {
-    bytes.resize(bytes.size() + scratch_.read(extent, 0, {bytes.room(extent.size), static_cast<size_t>(extent.size)}));
-    scratch_.free(extent);
+  if (number == 0 && size < kPartBytes && kept_ + size <= kKeptAfterSending) {
+    file.kept = extents;
+    kept_ += size;
   }
+  const bool is_kept = file.kept.has_value();
+  lock.unlock();
+  Bytes bytes = read_all(scratch_, extents);
+  for (size_t i = 0; !is_kept && i < extents.size(); ++i) scratch_.free(extents[i]);
   std::string name = store_.send_part(staged, number, bytes.view());
   bytes = {};
   lock.lock();
@@ -213,6 +224,11 @@ void Uploads::halt() {
   halted_ = true;
   changed_.notify_all();
   changed_.wait(lock, [&] { return tasks_ == 0; });
+}
+
+std::optional<std::string> Uploads::content(const Staged& file) const {
+  const File& own = **std::ranges::find(files_, file.hidden, [](const auto& each) { return each->staged.hidden; });
+  return own.kept.transform([&](const auto& extents) { return std::string(read_all(scratch_, extents).view()); });
 }
 
 std::vector<Staged> Uploads::files() const {

@@ -30,6 +30,9 @@ class Uploads {
   // Once all is finished or halted.
   std::vector<Staged> files() const;
 
+  // The bytes of a small file that was sent in one part, if they are kept.
+  std::optional<std::string> content(const Staged& file) const;
+
  private:
   struct File;
   class Reader;
@@ -52,6 +55,7 @@ class Uploads {
   std::vector<std::unique_ptr<File>> files_;
   int64_t unsent_ = 0;     // Of what could be sent now.
   int64_t in_memory_ = 0;  // Of parts under way.
+  int64_t kept_ = 0;
   int tasks_ = 0;
   const File* growing_ = nullptr;  // The one that is streamed while it is still written.
   bool halted_ = false;

@@ -39,11 +39,14 @@ class S3Store : public ObjectStore {
   }
 
   std::string send_part(const Staged& file, size_t number, std::string_view bytes) override {
-    return send("write", file.path,
-                {.method = "PUT",
-                 .query = {{"partNumber", std::to_string(number + 1)}, {"uploadId", file.upload}},
-                 .body = bytes})
-        .header("etag");
+    const HttpRequest request{.method = "PUT",
+                              .query = {{"partNumber", std::to_string(number + 1)}, {"uploadId", file.upload}},
+                              .body = bytes};
+    const Answer answer = send("write", file.path, request);
+    if (!answer.was_repeated) return answer.header("etag");
+    // As MinIO gives up on the earlier request, it may remove the part that the later one has stored.
+    std::this_thread::sleep_for(std::chrono::milliseconds(200));
+    return send("write", file.path, request).header("etag");
   }
 
   void abort(const Staged& file, bool all) override {
@@ -58,7 +61,19 @@ class S3Store : public ObjectStore {
     const std::string body = fmt::format("<CompleteMultipartUpload>{}</CompleteMultipartUpload>", parts);
     HttpRequest request{.method = "POST", .query = {{"uploadId", file.upload}}, .body = body};
     if (must_be_new) request.headers["if-none-match"] = "*";
-    if (!send("write", file.path, request, {412}).ok()) link->refuse("create " + file.path, kAppeared);
+    constexpr int kMostLooks = 4;
+    int looks = 0;
+    bool in_doubt = false;
+    link->retry("write " + file.path, [&] {
+      const Answer answer = send("write", file.path, request, {400, 404, 412});
+      in_doubt |= answer.was_repeated;
+      if (answer.ok() || (in_doubt && has_landed(file))) return;
+      if (answer.status == 412) link->refuse("create " + file.path, kAppeared);
+      if (answer.code == "InvalidPart" && ++looks == kMostLooks) throw UploadLost(file.path);
+      // An earlier request may still be at work, and have taken the parts.
+      if (in_doubt || answer.code == "InvalidPart") throw Hiccup{answer.why};
+      link->refuse("write " + file.path, answer.why);
+    });
   }
 
   bool has_landed(const Staged& file) override { return head(file.path).header(kTagHeader) == file.tag(); }

@@ -53,8 +53,6 @@ SshSession::SshSession(Link& link, const std::string& what)
   connect();
   log_in();
   sftp_ = libssh2_sftp_init(session_.get());
-  if (sftp_ == nullptr && libssh2_session_last_errno(session_.get()) == LIBSSH2_ERROR_CHANNEL_FAILURE)
-    link.refuse(what, "the server offers no SFTP");
   if (sftp_ == nullptr) hiccup();
 }
 

@@ -41,6 +41,8 @@ class ChangePlanner {
     remember(std::move(memory));
 
     changes_.must_be_new = plan_.action == Mode::kCreate;
+    changes_.replaces_none =
+        destination_.path.is_folder ? !std::ranges::contains(files_, kNoRoute, &StagedFile::route) : existing_.empty();
     receipt.removed_files = changes_.removals;
     receipt.replaces_data = !replaced_.empty();
     if (destination_.context.job().dry_run || output_.max_shrink_percent) receipt.rows_replaced = count_replaced_rows();

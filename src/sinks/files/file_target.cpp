@@ -35,6 +35,9 @@ class FileTarget : public Target {
 
   void open() override {
     destination_.is_scouting = false;
+    // On a server, the lock lies in the folder.
+    const PathTemplate& path = destination_.path;
+    had_folder_ = path.is_folder && !path.has_tokens && destination_.drive.stat(path.root);
     if (context_.job().dry_run) {
       workspace_ = make_rehearsal(destination_.drive);
     } else if (destination_.is_stream) {
@@ -95,10 +98,11 @@ class FileTarget : public Target {
       std::ranges::stable_sort(files, {}, &Entry::modified);
       return files;
     }
-    const auto entry = drive.stat(path.root);
+    const auto entry = path.is_folder ? std::nullopt : drive.stat(path.root);
     files = path.is_folder ? destination_.data_files(path.root) : entry ? std::vector{*entry} : files;
     // An empty folder can be added to, and can be created as well.
-    if (!files.empty() || (entry && destination_.output.mode != Mode::kCreate)) state.presence = Presence::kExists;
+    if (!files.empty() || (had_folder_ && destination_.output.mode != Mode::kCreate))
+      state.presence = Presence::kExists;
     if (!path.is_folder) return files;
     std::erase_if(files, [&](const Entry& file) { return !Destination::is_in_table(file.path, path.root); });
     std::ranges::stable_sort(files, {}, [](const Entry& file) {
@@ -152,6 +156,7 @@ class FileTarget : public Target {
   Context& context_;
   Destination destination_;
   std::unique_ptr<Workspace> workspace_;
+  bool had_folder_ = false;
 };
 
 }  // namespace

@@ -141,6 +141,8 @@ handler.auth_failed_timeout = 0
 handler.authorizer = authorizers.DummyAuthorizer()
 handler.authorizer.add_user("test", password, "data", "elradfmwT")
 handler.authorizer.add_user("reader", password, "data", "elr")
+size = handler.ftp_SIZE
+handler.ftp_SIZE = lambda self, path: self.respond("450 Busy.") if "busy" in path else size(self, path)
 if kind == "old":
     del handler.proto_cmds["MLSD"]
     rename = filesystems.AbstractedFS.rename

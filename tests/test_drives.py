@@ -148,6 +148,13 @@ def test_a_failed_job_takes_its_folders_with_it(place, drive):
     assert "not a folder" in place.refusal(ROWS, drive.url + "x/y/z.csv")
 
 
+@on_drives("ftp")
+def test_a_busy_file_is_not_taken_for_a_missing_one(place, drive):
+    drive.write("busy.csv", b"old")
+    assert "450 Busy" in place.refusal(ROWS, drive.url + "busy.csv")
+    assert drive.read("busy.csv") == b"old"
+
+
 @on_drives("azure")
 def test_azure_folders_are_no_files_and_go_when_empty(place, drive):
     """With a hierarchical namespace, which Azurite lacks, the service lists each folder as such a blob."""

@@ -68,10 +68,14 @@ class FtpStore : public FolderStore {
 
   std::optional<Entry> stat(const std::string& path) override {
     const std::string own = on_server(path);
-    if (const Reply size = path.ends_with('/') ? Reply() : command("look at", path, "SIZE " + own); size.ok())
-      return file_entry(path, size.text, command("look at", path, "MDTM " + own).text);
+    const Reply size = path.ends_with('/') ? Reply{550} : command("look at", path, "SIZE " + own);
+    if (size.ok()) return file_entry(path, size.text, command("look at", path, "MDTM " + own).text);
     const Reply entered = command("look at", path, "CWD " + own);
-    if (entered.is_forbidden()) link->refuse("look at " + path, *entered.refusal());
+    // A file that is busy or secret must not pass for a missing one, which could be replaced.
+    for (const Reply& reply : {size, entered}) {
+      if (!entered.ok() && (reply.code != 550 || reply.is_forbidden()))
+        link->refuse("look at " + path, *reply.refusal());
+    }
     return entered.ok() ? std::optional(Entry{path, Entry::Kind::kFolder}) : std::nullopt;
   }
 

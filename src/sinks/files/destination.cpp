@@ -44,7 +44,7 @@ Destination::Destination(const Location& location, Context& job_context)
       path(location.path, context),
       write(output.write) {
   if (drive.traits().is_read_only) wrong_usage("{} can only be read.", name);
-  if (spans_containers() && (!drive.traits().has_containers)) wrong_usage("a server's name cannot have tokens.");
+  if (spans_containers() && !drive.traits().has_containers) wrong_usage("a server's name cannot have tokens.");
   // An object cannot be in the way of a prefix, and a key may have rights only below that.
   const bool is_prefix = drive.traits().has_containers && !is_single_file();
   const auto entry = path.root == "-" || is_prefix

@@ -101,7 +101,6 @@ def test_a_lost_answer_at_each_step(place, servers, strides, kind):
 @pytest.mark.crash
 @pytest.mark.parametrize("kind", REMOTE)
 def test_a_frozen_job_cannot_undo_a_later_one(place, servers, strides, kind):
-    statuses = set()
     for step in count(3, 2 * strides.get(kind, 1) + 1 if strides else 1):
         drive = make_drive(kind, place, servers)
         drive.write("a.csv", b"n,k\n1,a\n")
@@ -115,10 +114,27 @@ def test_a_frozen_job_cannot_undo_a_later_one(place, servers, strides, kind):
         finally:
             job.send_signal(signal.SIGCONT)
         print(step, job.communicate()[1], job.returncode)
-        statuses.add(job.returncode)
+        assert job.returncode in (0, 1, 3)
         assert rows(drive) == (["1,a", "9,a"] if job.returncode == 1 else ["1,a", "7,a", "8,c", "9,a"])
-        assert drive.leftovers() == []
-    assert 1 in statuses and statuses <= {0, 1, 3}
+        # Without the lock it cannot remove blocks, which might be another job's.
+        assert drive.leftovers() == (drive.uploads() if kind == "azure" else [])
+    assert step > 20
+
+
+@on_drives(*REMOTE)
+def test_a_job_whose_lock_has_expired_cannot_commit(place, drive):
+    os.mkfifo(place / "pipe")
+    late = place.start("publish", "pipe", "--to", drive.url + "x.csv?lock_timeout=1", "--mode", "replace")
+    # It opens its source once it has the lock.
+    with (place / "pipe").open("w") as pipe:
+        late.send_signal(signal.SIGSTOP)
+        try:
+            place.publish(LATER, drive.url + "x.csv")
+        finally:
+            late.send_signal(signal.SIGCONT)
+        pipe.write(OLD)
+    assert ("taken over" in late.communicate()[1], late.returncode) == (True, 1)
+    assert (drive.contents(), drive.leftovers()) == ({"x.csv": LATER}, [])
 
 
 @on_drives(*REMOTE)

@@ -53,6 +53,7 @@ class RemoteWorkspace : public Workspace {
   std::string new_file(const std::string& path) override {
     if (store_->traits.has_containers && below_top(path).size() > kLongestKey)
       fail("cannot write {}: its name is longer than the limit of 1,024 bytes.", path);
+    site_of(path).lease().check();
     if (!uploads_) uploads_.emplace(*store_, [this](std::span<const Staged> files) { announce(files); });
     return std::to_string(uploads_->add(staged_for(path)));
   }

@@ -153,3 +153,8 @@ def on_drives(*names):
 
 def on(*names):
     return pytest.mark.parametrize("db", names, indirect=True)
+
+
+def pytest_make_parametrize_id(val, argname):
+    """Workers must agree on test names, and packed bytes hold the time they were made."""
+    return argname if isinstance(val, bytes) else None

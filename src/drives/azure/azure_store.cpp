@@ -89,12 +89,9 @@ class AzureStore : public ObjectStore {
   // With a hierarchical namespace, a folder looks like an empty blob.
   std::optional<Entry> stat_object(const std::string& path) override {
     const HttpResponse answer = head(path);
-    if (!answer.ok()) return std::nullopt;
-    const auto size = to_number<int64_t>(answer.header("content-length"));
-    if (!size || answer.header("etag").empty())
-      link->refuse("look at " + path, "the server does not answer as Azure Storage does");
-    return Entry{path, answer.header("x-ms-meta-hdi_isfolder") == "true" ? Entry::Kind::kFolder : Entry::Kind::kFile,
-                 *size, time_of(answer.header("last-modified")), answer.header("etag")};
+    std::optional<Entry> entry = entry_from_head(path, answer, "Azure Storage");
+    if (entry && answer.header("x-ms-meta-hdi_isfolder") == "true") entry->kind = Entry::Kind::kFolder;
+    return entry;
   }
 
   std::optional<Page> list_page(const std::string& prefix, bool deep, int most, const std::string& token) override {

@@ -25,6 +25,15 @@ std::string ObjectStore::container_of(const std::string& path) const {
   return name;
 }
 
+std::optional<Entry> ObjectStore::entry_from_head(const std::string& path, const HttpResponse& answer,
+                                                  std::string_view service) {
+  if (!answer.ok()) return std::nullopt;
+  const auto size = to_number<int64_t>(answer.header("content-length"));
+  if (!size || answer.header("etag").empty())
+    link->refuse("look at " + path, fmt::format("the server does not answer as {} does", service));
+  return Entry{path, Entry::Kind::kFile, *size, time_of(answer.header("last-modified")), answer.header("etag")};
+}
+
 std::optional<Entry> ObjectStore::stat(const std::string& path) {
   const bool is_top = below_top(path).empty();
   if (!is_top && !path.ends_with('/')) return stat_object(path);

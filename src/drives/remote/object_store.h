@@ -1,5 +1,6 @@
 #pragma once
 
+#include "drives/remote/http.h"
 #include "drives/remote/store.h"
 
 namespace tablepub {
@@ -46,6 +47,8 @@ class ObjectStore : public Store {
 
   // Checks the name, which may come from a row and goes into a host name.
   std::string container_of(const std::string& path) const;
+  // The file that the answer to a HEAD describes, or nothing if it is missing.
+  std::optional<Entry> entry_from_head(const std::string& path, const HttpResponse& answer, std::string_view service);
 
   bool has_accounts = false;
 

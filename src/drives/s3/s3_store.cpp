@@ -116,14 +116,7 @@ class S3Store : public ObjectStore {
     return send("look at", path, {.method = "HEAD"}, {404});
   }
 
-  std::optional<Entry> stat_object(const std::string& path) override {
-    const Answer answer = head(path);
-    if (!answer.ok()) return std::nullopt;
-    const auto size = to_number<int64_t>(answer.header("content-length"));
-    if (!size || answer.header("etag").empty())
-      link->refuse("look at " + path, "the server does not answer as S3 does");
-    return Entry{path, Entry::Kind::kFile, *size, time_of(answer.header("last-modified")), answer.header("etag")};
-  }
+  std::optional<Entry> stat_object(const std::string& path) override { return entry_from_head(path, head(path), "S3"); }
 
   std::optional<Page> list_page(const std::string& prefix, bool deep, int most, const std::string& token) override {
     HttpRequest request{.query = {{"list-type", "2"},
